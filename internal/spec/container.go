@@ -1,0 +1,98 @@
+package spec
+
+import "slices"
+
+// Role is a container's place in the pod's life cycle.
+type Role int
+
+// The roles. A sidecar is an init container with restartPolicy Always.
+const (
+	Regular Role = iota
+	Init
+	Sidecar
+)
+
+// Container is one container with defaults applied.
+type Container struct {
+	Origin Origin
+
+	Name  string
+	Role  Role
+	Image string
+
+	// Command and Args are as written: $(VAR) is expanded only when they run, so they are safe to show.
+	Command, Args []string
+	WorkingDir    string
+	// Env is resolved and ordered, and holds each name once.
+	Env []EnvVar
+	// MissingEnv has a problem for each required env source that could not be found.
+	MissingEnv []Problem
+	Ports      []ContainerPort
+	Security   Security
+
+	Startup, Liveness, Readiness       *Probe
+	PostStart, PreStop, OnProbeFailure *Hook
+	// StopSignal is a name such as SIGQUIT, or empty for SIGTERM.
+	StopSignal string
+
+	// RestartPolicy is empty where the pod's applies.
+	RestartPolicy RestartPolicy
+	RestartRules  []RestartRule
+
+	// HasVolumes and HasLimits mark settings that a plain process cannot honour.
+	HasVolumes, HasLimits bool
+}
+
+// Probes lists the probes that are set: startup, liveness, readiness.
+func (c *Container) Probes() []*Probe {
+	return slices.DeleteFunc([]*Probe{c.Startup, c.Liveness, c.Readiness}, func(p *Probe) bool { return p == nil })
+}
+
+// Hooks lists the hooks that are set.
+func (c *Container) Hooks() []*Hook {
+	return slices.DeleteFunc([]*Hook{c.PostStart, c.PreStop, c.OnProbeFailure}, func(h *Hook) bool { return h == nil })
+}
+
+// EnvVar is one resolved environment variable.
+type EnvVar struct{ Name, Value string }
+
+// ContainerPort is one declared port.
+type ContainerPort struct {
+	Name     string
+	Number   int
+	Protocol string
+}
+
+// Security is a container's security context merged over its pod's.
+type Security struct {
+	RunAsUser, RunAsGroup *uint32
+	// Groups are the pod's supplementalGroups and fsGroup.
+	Groups       []uint32
+	RunAsNonRoot bool
+	// NoNewPrivileges is allowPrivilegeEscalation: false.
+	NoNewPrivileges bool
+}
+
+// RestartAction is what a restart rule does when it matches.
+type RestartAction string
+
+// The restart actions.
+const (
+	ActionRestart    RestartAction = "Restart"
+	ActionRestartAll RestartAction = "RestartAllContainers"
+)
+
+// RestartRule is one of a container's restartPolicyRules.
+type RestartRule struct {
+	Origin Origin
+
+	Action RestartAction
+	// NotIn turns the rule around: it matches the codes that are not listed.
+	NotIn     bool
+	ExitCodes []int
+}
+
+// Matches reports whether the rule applies to an exit.
+func (r RestartRule) Matches(exitCode int) bool {
+	return slices.Contains(r.ExitCodes, exitCode) != r.NotIn
+}

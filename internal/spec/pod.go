@@ -1,0 +1,65 @@
+// Package spec describes a pod as the agent needs it: types, Kubernetes defaults and validation.
+// It does no I/O.
+package spec
+
+import (
+	"slices"
+	"time"
+)
+
+// Pod is one pod spec with defaults applied, and what its workload adds to it.
+type Pod struct {
+	Origin Origin
+
+	// Kind and Name are the workload's, such as Deployment and web.
+	Kind, Name string
+	Namespace  string
+	UID        string
+
+	// InitContainers holds plain init containers and sidecars, in spec order.
+	InitContainers []*Container
+	Containers     []*Container
+
+	RestartPolicy  RestartPolicy
+	GracePeriod    time.Duration
+	MinReady       time.Duration
+	ReadinessGates []string
+	QOSClass       QOSClass
+
+	// BackoffLimit is how often a Job is retried. It is nil for other workloads.
+	BackoffLimit *int
+
+	// Secrets are the values that no output may show: those of headers, and of Secrets that feed env.
+	Secrets []string
+}
+
+// Workload names the pod's owner as Kind/name.
+func (p *Pod) Workload() string { return p.Kind + "/" + p.Name }
+
+// AllContainers lists the containers in the order in which they start.
+func (p *Pod) AllContainers() []*Container { return slices.Concat(p.InitContainers, p.Containers) }
+
+// HasProbes reports whether any container has a probe.
+func (p *Pod) HasProbes() bool {
+	return slices.ContainsFunc(p.AllContainers(), func(c *Container) bool { return len(c.Probes()) > 0 })
+}
+
+// RestartPolicy says after which exits a container starts again.
+type RestartPolicy string
+
+// The restart policies.
+const (
+	RestartAlways    RestartPolicy = "Always"
+	RestartOnFailure RestartPolicy = "OnFailure"
+	RestartNever     RestartPolicy = "Never"
+)
+
+// QOSClass is the quality-of-service class that Kubernetes derives from requests and limits.
+type QOSClass string
+
+// The quality-of-service classes.
+const (
+	BestEffort QOSClass = "BestEffort"
+	Burstable  QOSClass = "Burstable"
+	Guaranteed QOSClass = "Guaranteed"
+)

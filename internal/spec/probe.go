@@ -1,0 +1,58 @@
+package spec
+
+import (
+	"reflect"
+	"strings"
+	"time"
+)
+
+// ProbeType is the question that a probe answers.
+type ProbeType string
+
+// The probe types.
+const (
+	Startup   ProbeType = "startup"
+	Liveness  ProbeType = "liveness"
+	Readiness ProbeType = "readiness"
+)
+
+// Title spells the type as the kubelet's events and metrics do.
+func (t ProbeType) Title() string { return strings.ToUpper(string(t[:1])) + string(t[1:]) }
+
+// Probe is one probe with defaults applied.
+type Probe struct {
+	Origin Origin
+
+	Type ProbeType
+	Action
+	InitialDelay, Period, Timeout      time.Duration
+	SuccessThreshold, FailureThreshold int
+	// GracePeriod replaces the pod's for a kill by this probe. Zero leaves the pod's.
+	GracePeriod time.Duration
+}
+
+// Equal reports whether two probes do the same, wherever they were written.
+func (p *Probe) Equal(other *Probe) bool {
+	a, b := *p, *other
+	a.Origin, b.Origin = Origin{}, Origin{}
+	return reflect.DeepEqual(a, b)
+}
+
+// FirstAttempt is how long after its clock starts the probe first runs. A probe that can kill
+// waits at least a period for a process that was seen to start, so that the app gets the whole of
+// failureThreshold × period.
+func (p *Probe) FirstAttempt(seenToStart bool) time.Duration {
+	if seenToStart && p.Type != Readiness {
+		return max(p.InitialDelay, p.Period)
+	}
+	return p.InitialDelay
+}
+
+// Hook is one life-cycle hook.
+type Hook struct {
+	Origin Origin
+
+	Action
+	// Timeout is set for onProbeFailure alone.
+	Timeout time.Duration
+}

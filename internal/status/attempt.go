@@ -1,0 +1,47 @@
+package status
+
+import "time"
+
+// Result is the outcome of one attempt.
+type Result string
+
+// The results.
+const (
+	Success Result = "success"
+	// Warning is a success with a remark.
+	Warning Result = "warning"
+	Failure Result = "failure"
+	// Unknown means that the probe itself could not run. It moves no threshold.
+	Unknown Result = "unknown"
+)
+
+// Passed reports whether the result counts as a success.
+func (r Result) Passed() bool { return r == Success || r == Warning }
+
+// Reason classifies a result other than a success.
+type Reason string
+
+// The reasons.
+const (
+	ReasonTimeout    Reason = "timeout"
+	ReasonRefused    Reason = "refused"
+	ReasonReset      Reason = "reset"
+	ReasonDNS        Reason = "dns"
+	ReasonTLS        Reason = "tls"
+	ReasonStatus     Reason = "status"
+	ReasonRedirect   Reason = "redirect"
+	ReasonProtocol   Reason = "protocol"
+	ReasonBody       Reason = "body"
+	ReasonExitCode   Reason = "exit_code"
+	ReasonNotServing Reason = "not_serving"
+	ReasonError      Reason = "error"
+)
+
+// Attempt is one run of a probe. Message may hold anything that the target wrote.
+type Attempt struct {
+	Time            time.Time `json:"time"`
+	Result          Result    `json:"result"`
+	Reason          Reason    `json:"reason"`
+	Message         string    `json:"message"`
+	DurationSeconds float64   `json:"durationSeconds"`
+}
