@@ -1,0 +1,31 @@
+package status
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// columns holds the widths of a table's columns.
+type columns []int
+
+// fit widens the columns to hold the rows.
+func (c *columns) fit(rows ...[]string) {
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(*c) {
+				*c = append(*c, 0)
+			}
+			(*c)[i] = max((*c)[i], utf8.RuneCountInString(cell))
+		}
+	}
+}
+
+// line lays out a row that has been fitted, with gap spaces between columns.
+func (c *columns) line(row []string, gap int) string {
+	var b strings.Builder
+	for i, cell := range row {
+		b.WriteString(cell)
+		b.WriteString(strings.Repeat(" ", (*c)[i]-utf8.RuneCountInString(cell)+gap))
+	}
+	return strings.TrimRight(b.String(), " ") + "\n"
+}

@@ -1,0 +1,228 @@
+package status
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// How much of each list fits a screen. The document has the rest.
+const (
+	shownFindings = 6
+	shownRestarts = 3
+	shownAttempts = 3
+	shownEvents   = 10
+	shownBytes    = 240
+)
+
+// WriteDescription writes why the pod is or isn't ready and why it restarted, with the verdict
+// first and the bulky evidence last.
+func WriteDescription(w io.Writer, d *Document) error {
+	s := description{Document: d}
+	s.writeVerdict()
+	s.writeContainers()
+	s.writeProbes()
+	s.writeRestarts()
+	s.writeEvents()
+	s.writeEvidence()
+	_, err := io.WriteString(w, s.out.String())
+	return err
+}
+
+// description gathers the text. All but the evidence goes through line or table, which make it printable.
+type description struct {
+	*Document
+	out strings.Builder
+}
+
+func (s *description) writeVerdict() {
+	row := Summarize(s.Document)
+	s.line(0, fmt.Sprintf("%s/%s %s", s.Metadata.Namespace, s.Metadata.Name, s.verdict()))
+	findings := s.findings()
+	for _, finding := range findings[:min(len(findings), shownFindings)] {
+		s.line(1, finding)
+	}
+	if hidden := len(findings) - shownFindings; hidden > 0 {
+		s.line(1, fmt.Sprintf("and %d more", hidden))
+	}
+	s.out.WriteString("\n")
+
+	facts := [][]string{
+		{"Status:", fmt.Sprintf("%s, %s ready, %s, age %s", row.Status, row.Ready, plural(row.Restarts, "restart", "restarts"), row.Age)},
+		{"Agent:", fmt.Sprintf("%s mode, version %s", s.Agent.Mode, s.Agent.Version)},
+	}
+	if s.paused() {
+		facts = append(facts, []string{"Paused:", "no probe kills for another " + age(s.Agent.PausedUntil.Sub(s.Agent.Time))})
+	}
+	if s.Agent.ReportOnly {
+		facts = append(facts, []string{"Report only:", "no probe kills"})
+	}
+	s.table(0, facts, nil)
+}
+
+func (s *description) writeContainers() {
+	rows := [][]string{{"Name", "State", "Ready", "Restarts", "Last exit"}}
+	add := func(c ContainerStatus, role string) {
+		ready, lastExit := "no", ""
+		if c.Ready {
+			ready = "yes"
+		}
+		if end := c.LastState.Terminated; end != nil {
+			lastExit = exitCode(end.ExitCode) + ", " + s.ago(end.FinishedAt)
+		}
+		rows = append(rows, []string{c.Name + role, s.containerState(c), ready, strconv.Itoa(c.RestartCount), lastExit})
+	}
+	for _, c := range s.Status.InitContainerStatuses {
+		if c.Sidecar {
+			add(c, " (sidecar)")
+		} else {
+			add(c, " (init)")
+		}
+	}
+	for _, c := range s.Status.ContainerStatuses {
+		add(c, "")
+	}
+	s.heading("Containers", 0, 0)
+	s.table(1, rows, nil)
+}
+
+func (s *description) containerState(c ContainerStatus) string {
+	switch state := c.State; {
+	case state.Waiting != nil:
+		return state.Waiting.Reason
+	case state.Terminated != nil:
+		return fmt.Sprintf("%s %s, %s", state.Terminated.Reason, s.ago(state.Terminated.FinishedAt), exitCode(state.Terminated.ExitCode))
+	case state.Running != nil:
+		text := "Running for " + age(s.Agent.Time.Sub(state.Running.StartedAt))
+		if c.PID != 0 {
+			text += fmt.Sprintf(", pid %d", c.PID)
+		}
+		return text
+	default:
+		return "Unknown"
+	}
+}
+
+func (s *description) writeProbes() {
+	if len(s.Probes) == 0 {
+		return
+	}
+	rows := [][]string{{"Probe", "State", "Margin", "Period", "Timeout", "Last", "Target"}}
+	notes := map[int]string{}
+	for _, p := range s.Probes {
+		last := "none"
+		if p.Last != nil {
+			last = fmt.Sprintf("%s in %s", p.Last.Result, latency(p.Last.DurationSeconds))
+		}
+		if p.Last != nil && p.Last.Result != Success {
+			notes[len(rows)] = withDetail(s.ago(p.Last.Time), attemptText(*p.Last))
+		} else if p.LastFailure != nil {
+			notes[len(rows)] = withDetail("last failed "+s.ago(p.LastFailure.Time), attemptText(*p.LastFailure))
+		}
+		rows = append(rows, []string{
+			p.Container + " " + string(p.Type), string(p.State), s.outlook(p),
+			setting(p.PeriodSeconds), setting(p.TimeoutSeconds), last, p.Target,
+		})
+	}
+	s.heading("Probes", 0, 0)
+	s.table(1, rows, notes)
+}
+
+func attemptText(a Attempt) string {
+	if a.Message == "" {
+		return string(a.Reason)
+	}
+	return a.Message
+}
+
+func (s *description) writeRestarts() {
+	if len(s.Restarts) == 0 {
+		return
+	}
+	s.heading("Restarts", shownRestarts, len(s.Restarts))
+	for _, r := range latest(s.Restarts, shownRestarts) {
+		s.line(1, withDetail(fmt.Sprintf("%s: %s %s, with %s", s.ago(r.Time), r.Container, r.why(), exitCode(r.ExitCode)), r.Message))
+		if hidden := len(r.Attempts) - shownAttempts; hidden > 0 {
+			s.line(2, plural(hidden, "earlier attempt", "earlier attempts")+", then:")
+		}
+		var rows [][]string
+		for _, a := range latest(r.Attempts, shownAttempts) {
+			rows = append(rows, []string{s.ago(a.Time), string(a.Reason), latency(a.DurationSeconds), a.Message})
+		}
+		s.table(2, rows, nil)
+	}
+}
+
+func (s *description) writeEvents() {
+	if len(s.Events) == 0 {
+		return
+	}
+	events := slices.Clone(s.Events)
+	slices.SortStableFunc(events, func(a, b Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
+	rows := [][]string{{"Type", "Reason", "Age", "Container", "Message"}}
+	for _, e := range latest(events, shownEvents) {
+		when := age(s.Agent.Time.Sub(e.LastTimestamp))
+		if e.Count > 1 {
+			when += fmt.Sprintf(" (x%d over %s)", e.Count, age(s.Agent.Time.Sub(e.FirstTimestamp)))
+		}
+		rows = append(rows, []string{string(e.Type), e.Reason, when, e.Container, e.Message})
+	}
+	s.heading("Events", shownEvents, len(events))
+	s.table(1, rows, nil)
+}
+
+// writeEvidence shows the latest evidence, even if a restart that left none has come since.
+func (s *description) writeEvidence() {
+	for _, r := range slices.Backward(s.Restarts) {
+		if r.Evidence == "" {
+			continue
+		}
+		s.heading(fmt.Sprintf("Evidence from the restart of %s, %s", r.Container, s.ago(r.Time)), 0, 0)
+		for line := range strings.Lines(r.Evidence) {
+			// Stack traces give indentation a meaning, and OneLine would trim it.
+			line = strings.ReplaceAll(line, "\t", "    ")
+			if text := OneLine(line); text != "" {
+				indent := len(line) - len(strings.TrimLeft(line, " "))
+				s.out.WriteString("  " + line[:indent] + text)
+			}
+			s.out.WriteString("\n")
+		}
+		return
+	}
+}
+
+// heading opens a section that shows at most limit of its total entries.
+func (s *description) heading(title string, limit, total int) {
+	if total > limit {
+		title += fmt.Sprintf(" (latest %d of %d)", limit, total)
+	}
+	s.out.WriteString("\n")
+	s.line(0, title+":")
+}
+
+func (s *description) line(depth int, text string) {
+	s.out.WriteString(strings.Repeat("  ", depth) + brief(text) + "\n")
+}
+
+// table writes aligned rows. A note goes below the row whose index it has.
+func (s *description) table(depth int, rows [][]string, notes map[int]string) {
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = brief(cell)
+		}
+	}
+	var widths columns
+	widths.fit(rows...)
+	for i, row := range rows {
+		s.out.WriteString(strings.Repeat("  ", depth) + widths.line(row, 2))
+		if note, ok := notes[i]; ok {
+			s.line(depth+1, note)
+		}
+	}
+}
+
+func brief(text string) string { return Shorten(OneLine(text), shownBytes) }
+
+func latest[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

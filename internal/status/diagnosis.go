@@ -1,0 +1,178 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// verdict is the pod's standing, as the end of a sentence that opens with its name.
+func (d *Document) verdict() string {
+	switch {
+	case d.Status.Phase == PhaseSucceeded:
+		return "has completed"
+	case d.Status.Phase == PhaseFailed:
+		return "has failed"
+	case d.Endpoint.Terminating:
+		return "is terminating"
+	case !d.Endpoint.Ready:
+		return "is not ready"
+	case !d.Endpoint.Available:
+		return "is ready, but not yet for minReadySeconds"
+	default:
+		return "is ready"
+	}
+}
+
+// findings says what keeps the pod from being ready and then what threatens it, a sentence each.
+func (d *Document) findings() []string {
+	var found []string
+	if d.Status.Message != "" {
+		found = append(found, d.Status.Message)
+	}
+	if d.Status.Phase == PhaseSucceeded || d.Endpoint.Terminating {
+		return found
+	}
+	probes := map[string][]Probe{}
+	for _, p := range d.Probes {
+		probes[p.Container] = append(probes[p.Container], p)
+	}
+	var threats []string
+	for _, c := range d.reachedContainers() {
+		if !c.Ready {
+			found = append(found, c.Name+" "+whyUnready(c, probes[c.Name]))
+		}
+		for _, p := range probes[c.Name] {
+			if c.State.Running != nil && p.ConsecutiveFailures > 0 && (c.Ready || p.Type == spec.Liveness && p.State != StateFailure) {
+				threats = append(threats, c.Name+" "+failing(p))
+			}
+		}
+	}
+	if ready := d.Status.Condition(Ready); len(found) == 0 && ready.Message != "" {
+		found = append(found, ready.Message)
+	}
+	return append(found, threats...)
+}
+
+// reachedContainers leaves out those that only wait for an init container.
+func (d *Document) reachedContainers() []ContainerStatus {
+	return slices.DeleteFunc(slices.Concat(d.Status.InitContainerStatuses, d.Status.ContainerStatuses),
+		func(c ContainerStatus) bool {
+			return c.State.Waiting != nil && c.State.Waiting.Reason == PodInitializing
+		})
+}
+
+func whyUnready(c ContainerStatus, probes []Probe) string {
+	if waiting := c.State.Waiting; waiting != nil {
+		return withDetail("is waiting ("+waiting.Reason+")", waiting.Message)
+	}
+	if end := c.State.Terminated; end != nil {
+		return withDetail("has ended with "+exitCode(end.ExitCode), end.Message)
+	}
+	// In the order in which one probe's verdict makes the next beside the point.
+	for _, kind := range []spec.ProbeType{spec.Startup, spec.Liveness, spec.Readiness} {
+		i := slices.IndexFunc(probes, func(p Probe) bool { return p.Type == kind })
+		if i < 0 {
+			continue
+		}
+		switch p := probes[i]; {
+		case p.State == StateSuccess, kind == spec.Liveness && p.State != StateFailure:
+		case p.ConsecutiveFailures > 0 && (p.State == StateFailure || kind == spec.Readiness):
+			return failing(p)
+		default:
+			return withDetail(fmt.Sprintf("has yet to pass its %s probe", kind), lastMessage(p))
+		}
+	}
+	return "is still starting, or is being stopped"
+}
+
+func failing(p Probe) string {
+	text := fmt.Sprintf("has failed its %s probe", p.Type)
+	if p.ConsecutiveFailures > 1 {
+		text += fmt.Sprintf(" %d times in a row", p.ConsecutiveFailures)
+	}
+	return withDetail(text, lastMessage(p))
+}
+
+func lastMessage(p Probe) string {
+	if p.Last == nil || p.Last.Result.Passed() {
+		return ""
+	}
+	return cmp.Or(p.Last.Message, string(p.Last.Reason))
+}
+
+// outlook says how far a probe is from changing its verdict, and what that would bring.
+func (d *Document) outlook(p Probe) string {
+	switch {
+	case p.Type == spec.Startup && p.State == StateSuccess:
+		return "done"
+	case p.State == StateFailure, p.Type == spec.Readiness && p.State == StateWaiting:
+		if p.Type != spec.Readiness && d.kills() {
+			return "threshold reached"
+		}
+		return plural(max(p.SuccessThreshold-p.ConsecutiveSuccesses, 1), "success", "successes") + " to pass"
+	default:
+		return plural(max(p.FailureThreshold-p.ConsecutiveFailures, 1), "failure", "failures") + " to " + d.consequence(p.Type)
+	}
+}
+
+func (d *Document) consequence(kind spec.ProbeType) string {
+	switch {
+	case kind == spec.Readiness:
+		return "not ready"
+	case d.kills():
+		return "restart"
+	case d.paused():
+		return "fail (paused)"
+	case d.Agent.Mode == ModeMonitor:
+		return "/livez 503"
+	default:
+		return "fail (report only)"
+	}
+}
+
+func (d *Document) paused() bool { return d.Agent.PausedUntil.After(d.Agent.Time) }
+
+func (d *Document) kills() bool {
+	return d.Agent.Mode != ModeMonitor && !d.Agent.ReportOnly && !d.paused()
+}
+
+// why puts a restart's cause in words.
+func (r Restart) why() string {
+	switch r.Cause {
+	case CauseExit:
+		return "exited"
+	case CausePostStart:
+		return "failed its postStart hook"
+	default:
+		return fmt.Sprintf("failed its %s probe", r.Cause)
+	}
+}
+
+func exitCode(code int) string {
+	if code == ExitCodeUnknown {
+		return "an unknown exit code"
+	}
+	// Only the signals that have one number everywhere.
+	signals := map[int]string{1: "HUP", 2: "INT", 3: "QUIT", 6: "ABRT", 9: "KILL", 11: "SEGV", 15: "TERM"}
+	if name, ok := signals[code-128]; ok {
+		return fmt.Sprintf("exit code %d (SIG%s)", code, name)
+	}
+	return fmt.Sprintf("exit code %d", code)
+}
+
+func withDetail(text, detail string) string {
+	if detail == "" {
+		return text
+	}
+	return text + ": " + detail
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
