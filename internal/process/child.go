@@ -1,0 +1,74 @@
+package process
+
+import (
+	"errors"
+	"syscall"
+)
+
+// Child is a process that the Reaper started. It leads a process group of its own.
+type Child struct {
+	reaper    *Reaper
+	pid       int
+	keepGroup bool
+	terminal  bool
+
+	done     chan struct{}
+	exitCode int
+}
+
+// PID is the child's process id.
+func (c *Child) PID() int { return c.pid }
+
+// Done is closed once the child has been reaped.
+func (c *Child) Done() <-chan struct{} { return c.done }
+
+// ExitCode is valid after Done. Death by signal n gives 128+n.
+func (c *Child) ExitCode() int { return c.exitCode }
+
+// Signal signals the child alone. It does nothing once the child has ended.
+func (c *Child) Signal(sig syscall.Signal) error { return c.signal(c.pid, sig) }
+
+// Kill sends SIGKILL to the child and its process group.
+func (c *Child) Kill() error {
+	// The group may be empty: the child is free to leave it.
+	_ = c.signal(-c.pid, syscall.SIGKILL)
+	return c.signal(c.pid, syscall.SIGKILL)
+}
+
+func (c *Child) signal(target int, sig syscall.Signal) error {
+	c.reaper.mu.Lock()
+	defer c.reaper.mu.Unlock()
+	if c.reaper.children[c.pid] != c {
+		return nil
+	}
+	if err := syscall.Kill(target, sig); !errors.Is(err, syscall.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// exited runs under the reaper's lock, straight after wait4: later, the group's id might be another's.
+func (c *Child) exited(status syscall.WaitStatus) {
+	if !c.keepGroup {
+		_ = syscall.Kill(-c.pid, syscall.SIGKILL) // usually empty by now
+	}
+	if c.terminal {
+		reclaimTerminal()
+	}
+	c.exitCode = exitCode(status)
+	close(c.done)
+}
+
+// stopped undoes Ctrl-Z. The shell cannot see our child stop, so the terminal would be stuck.
+func (c *Child) stopped(by syscall.Signal) {
+	if c.terminal && by == syscall.SIGTSTP {
+		_ = syscall.Kill(-c.pid, syscall.SIGCONT)
+	}
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}

@@ -1,0 +1,144 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// pidFileSlack allows for file systems that keep whole seconds, and for the ticks of /proc.
+const pidFileSlack = time.Second + 2*tick
+
+// Find attaches to the process, or says why it cannot be sure of one.
+func (f Finder) Find() (*Attached, error) {
+	if err := checkProc(); err != nil {
+		return nil, err
+	}
+	if f.PIDFile != "" {
+		attached, err := findByPIDFile(f.PIDFile)
+		if err != nil {
+			return nil, fmt.Errorf("pid file %s: %w", f.PIDFile, err)
+		}
+		return attached, nil
+	}
+	return findByName(f.Name)
+}
+
+func findByPIDFile(path string) (*Attached, error) {
+	pid, info, err := readPIDFile(path)
+	if err != nil {
+		return nil, err
+	}
+	stat, err := readStat(pid)
+	switch {
+	case errors.Is(err, os.ErrNotExist), errors.Is(err, syscall.ESRCH), err == nil && stat.zombie:
+		return nil, fmt.Errorf("stale: no process %d is running", pid)
+	case err != nil:
+		return nil, err
+	case isSelf(stat):
+		return nil, errors.New("it names the agent itself")
+	case isPause(stat), stat.kernelThread:
+		return nil, fmt.Errorf("it names process %d (%s), which is not an app", pid, stat.name)
+	case stat.startedAt().Sub(info.ModTime()) > pidFileSlack:
+		return nil, fmt.Errorf("stale: it is older than process %d (%s)", pid, stat.name)
+	}
+	privileges, err := readPrivileges(pid)
+	if err != nil {
+		return nil, err
+	}
+	// Whoever can write the file chooses what we kill.
+	if owner := info.Sys().(*syscall.Stat_t).Uid; owner != 0 && owner != privileges.credential.Uid {
+		return nil, fmt.Errorf("it belongs to user %d, who is neither root nor the user of process %d (%d)",
+			owner, pid, privileges.credential.Uid)
+	}
+	return attach(stat)
+}
+
+func readPIDFile(path string) (int, os.FileInfo, error) {
+	// A link would lend its target's owner to whoever planted it, and a FIFO would block the open.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+	if errors.Is(err, syscall.ELOOP) {
+		return 0, nil, errors.New("it is a symbolic link; name the file itself")
+	}
+	if errors.Is(err, os.ErrPermission) {
+		return 0, nil, errors.New("permission denied; run the agent as the app's user, or give it CAP_DAC_READ_SEARCH")
+	}
+	if err != nil {
+		return 0, nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return 0, nil, errors.New("it is not a regular file")
+	}
+	content, err := io.ReadAll(io.LimitReader(file, 64))
+	if err != nil {
+		return 0, nil, err
+	}
+	// Some servers, such as PostgreSQL, put more lines after the pid.
+	line, _, _ := strings.Cut(strings.TrimSpace(string(content)), "\n")
+	pid, err := strconv.Atoi(strings.TrimSpace(line))
+	if err != nil || pid <= 0 {
+		return 0, nil, errors.New("its first line is not a process id")
+	}
+	return pid, info, nil
+}
+
+// findByName takes a process together with its workers as one, and picks the topmost.
+func findByName(name string) (*Attached, error) {
+	table, err := readProcessTable()
+	if err != nil {
+		return nil, err
+	}
+	matches := map[int]bool{}
+	for pid, stat := range table {
+		if !stat.zombie && !stat.kernelThread && !isSelf(stat) && isNamed(stat, name) &&
+			!isPause(stat) && !table.hasAncestor(pid, isSelf) {
+			matches[pid] = true
+		}
+	}
+	var topmost []int
+	for pid := range matches {
+		if !table.hasAncestor(pid, func(s procStat) bool { return matches[s.pid] }) {
+			topmost = append(topmost, pid)
+		}
+	}
+	switch len(topmost) {
+	case 0:
+		return nil, fmt.Errorf("no process is named %q; in a pod, the agent needs shareProcessNamespace: true", name)
+	case 1:
+		return attach(table[topmost[0]])
+	}
+	slices.Sort(topmost)
+	return nil, fmt.Errorf("%d unrelated processes are named %q (pids %v); use --pid-file",
+		len(topmost), name, topmost[:min(len(topmost), 5)])
+}
+
+// isNamed compares with the kernel's name for the process, which is cut at 15 bytes, and with argv[0].
+func isNamed(s procStat, name string) bool {
+	const nameLimit = 15
+	if s.name == name {
+		return true
+	}
+	argv, _ := readList(s.pid, "cmdline")
+	if len(name) > nameLimit && s.name == name[:nameLimit] && len(argv) > 1 && filepath.Base(argv[1]) == name {
+		return true // a script, behind its interpreter
+	}
+	return len(argv) > 0 && (argv[0] == name || filepath.Base(argv[0]) == name)
+}
+
+// isPause recognises the process that holds a pod's namespaces, in Kubernetes and in podman.
+func isPause(s procStat) bool {
+	if s.name == "catatonit" {
+		argv, _ := readList(s.pid, "cmdline")
+		return len(argv) == 2 && argv[1] == "-P"
+	}
+	return s.name == "pause"
+}
