@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -53,6 +54,9 @@ func (s *description) writeVerdict() {
 		{"Status:", fmt.Sprintf("%s, %s ready, %s, age %s", row.Status, row.Ready, plural(row.Restarts, "restart", "restarts"), row.Age)},
 		{"Agent:", fmt.Sprintf("%s mode, version %s", s.Agent.Mode, s.Agent.Version)},
 	}
+	for _, r := range latest(s.Restarts, 1) {
+		facts = append(facts, []string{"Last restart:", fmt.Sprintf("%s, when %s %s", s.ago(r.Time), r.Container, r.why())})
+	}
 	if s.paused() {
 		facts = append(facts, []string{"Paused:", "no probe kills for another " + age(s.Agent.PausedUntil.Sub(s.Agent.Time))})
 	}
@@ -69,7 +73,7 @@ func (s *description) writeContainers() {
 		if c.Ready {
 			ready = "yes"
 		}
-		if end := c.LastState.Terminated; end != nil {
+		if end := cmp.Or(c.State.Terminated, c.LastState.Terminated); end != nil {
 			lastExit = exitCode(end.ExitCode) + ", " + s.ago(end.FinishedAt)
 		}
 		rows = append(rows, []string{c.Name + role, s.containerState(c), ready, strconv.Itoa(c.RestartCount), lastExit})
@@ -93,7 +97,7 @@ func (s *description) containerState(c ContainerStatus) string {
 	case state.Waiting != nil:
 		return state.Waiting.Reason
 	case state.Terminated != nil:
-		return fmt.Sprintf("%s %s, %s", state.Terminated.Reason, s.ago(state.Terminated.FinishedAt), exitCode(state.Terminated.ExitCode))
+		return state.Terminated.word()
 	case state.Running != nil:
 		text := "Running for " + age(s.Agent.Time.Sub(state.Running.StartedAt))
 		if c.PID != 0 {
@@ -109,32 +113,38 @@ func (s *description) writeProbes() {
 	if len(s.Probes) == 0 {
 		return
 	}
-	rows := [][]string{{"Probe", "State", "Margin", "Period", "Timeout", "Last", "Target"}}
-	notes := map[int]string{}
+	running := map[string]bool{}
+	for _, c := range s.containers() {
+		running[c.Name] = c.State.Running != nil
+	}
+	rows := [][]string{{"Probe", "State", "Margin", "Last attempt"}}
+	notes := map[int][]string{}
 	for _, p := range s.Probes {
 		last := "none"
 		if p.Last != nil {
-			last = fmt.Sprintf("%s in %s", p.Last.Result, latency(p.Last.DurationSeconds))
+			last = fmt.Sprintf("%s in %s, %s", p.Last.Result, latency(p.Last.DurationSeconds), s.ago(p.Last.Time))
 		}
-		if p.Last != nil && p.Last.Result != Success {
-			notes[len(rows)] = withDetail(s.ago(p.Last.Time), attemptText(*p.Last))
-		} else if p.LastFailure != nil {
-			notes[len(rows)] = withDetail("last failed "+s.ago(p.LastFailure.Time), attemptText(*p.LastFailure))
-		}
-		rows = append(rows, []string{
-			p.Container + " " + string(p.Type), string(p.State), s.outlook(p),
-			setting(p.PeriodSeconds), setting(p.TimeoutSeconds), last, p.Target,
-		})
+		notes[len(rows)] = s.probeNotes(p)
+		rows = append(rows, []string{p.Container + " " + string(p.Type), string(p.State), s.outlook(p, running[p.Container]), last})
 	}
 	s.heading("Probes", 0, 0)
 	s.table(1, rows, notes)
 }
 
-func attemptText(a Attempt) string {
-	if a.Message == "" {
-		return string(a.Reason)
+func (s *description) probeNotes(p Probe) []string {
+	notes := []string{fmt.Sprintf("every %s, timeout %s: %s", setting(p.PeriodSeconds), setting(p.TimeoutSeconds), p.Target)}
+	switch {
+	case p.Last != nil && p.Last.Result != Success:
+		return append(notes, attemptText(*p.Last))
+	case p.LastFailure != nil:
+		return append(notes, withDetail("last failed "+s.ago(p.LastFailure.Time), attemptText(*p.LastFailure)))
+	default:
+		return notes
 	}
-	return a.Message
+}
+
+func attemptText(a Attempt) string {
+	return cmp.Or(a.Message, string(a.Reason))
 }
 
 func (s *description) writeRestarts() {
@@ -143,7 +153,7 @@ func (s *description) writeRestarts() {
 	}
 	s.heading("Restarts", shownRestarts, len(s.Restarts))
 	for _, r := range latest(s.Restarts, shownRestarts) {
-		s.line(1, withDetail(fmt.Sprintf("%s: %s %s, with %s", s.ago(r.Time), r.Container, r.why(), exitCode(r.ExitCode)), r.Message))
+		s.line(1, withDetail(fmt.Sprintf("%s: %s %s, %s", s.ago(r.Time), r.Container, r.why(), exitCode(r.ExitCode)), r.Message))
 		if hidden := len(r.Attempts) - shownAttempts; hidden > 0 {
 			s.line(2, plural(hidden, "earlier attempt", "earlier attempts")+", then:")
 		}
@@ -206,8 +216,8 @@ func (s *description) line(depth int, text string) {
 	s.out.WriteString(strings.Repeat("  ", depth) + brief(text) + "\n")
 }
 
-// table writes aligned rows. A note goes below the row whose index it has.
-func (s *description) table(depth int, rows [][]string, notes map[int]string) {
+// table writes aligned rows. Notes go below the row whose index they have.
+func (s *description) table(depth int, rows [][]string, notes map[int][]string) {
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = brief(cell)
@@ -217,7 +227,7 @@ func (s *description) table(depth int, rows [][]string, notes map[int]string) {
 	widths.fit(rows...)
 	for i, row := range rows {
 		s.out.WriteString(strings.Repeat("  ", depth) + widths.line(row, 2))
-		if note, ok := notes[i]; ok {
+		for _, note := range notes[i] {
 			s.line(depth+1, note)
 		}
 	}

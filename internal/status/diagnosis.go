@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -41,7 +40,9 @@ func (d *Document) findings() []string {
 	}
 	var threats []string
 	for _, c := range d.reachedContainers() {
-		if !c.Ready {
+		if d.runsAsInit(c) {
+			found = append(found, c.Name+" is running, and the rest wait for it")
+		} else if !c.Ready {
 			found = append(found, c.Name+" "+whyUnready(c, probes[c.Name]))
 		}
 		for _, p := range probes[c.Name] {
@@ -58,10 +59,18 @@ func (d *Document) findings() []string {
 
 // reachedContainers leaves out those that only wait for an init container.
 func (d *Document) reachedContainers() []ContainerStatus {
-	return slices.DeleteFunc(slices.Concat(d.Status.InitContainerStatuses, d.Status.ContainerStatuses),
-		func(c ContainerStatus) bool {
-			return c.State.Waiting != nil && c.State.Waiting.Reason == PodInitializing
-		})
+	return slices.DeleteFunc(d.containers(), func(c ContainerStatus) bool {
+		return c.State.Waiting != nil && c.State.Waiting.Reason == PodInitializing
+	})
+}
+
+func (d *Document) containers() []ContainerStatus {
+	return slices.Concat(d.Status.InitContainerStatuses, d.Status.ContainerStatuses)
+}
+
+func (d *Document) runsAsInit(c ContainerStatus) bool {
+	return !c.Sidecar && c.State.Running != nil &&
+		slices.ContainsFunc(d.Status.InitContainerStatuses, func(other ContainerStatus) bool { return other.Name == c.Name })
 }
 
 func whyUnready(c ContainerStatus, probes []Probe) string {
@@ -69,7 +78,7 @@ func whyUnready(c ContainerStatus, probes []Probe) string {
 		return withDetail("is waiting ("+waiting.Reason+")", waiting.Message)
 	}
 	if end := c.State.Terminated; end != nil {
-		return withDetail("has ended with "+exitCode(end.ExitCode), end.Message)
+		return withDetail("has ended, "+exitCode(end.ExitCode), end.Message)
 	}
 	// In the order in which one probe's verdict makes the next beside the point.
 	for _, kind := range []spec.ProbeType{spec.Startup, spec.Liveness, spec.Readiness} {
@@ -100,12 +109,14 @@ func lastMessage(p Probe) string {
 	if p.Last == nil || p.Last.Result.Passed() {
 		return ""
 	}
-	return cmp.Or(p.Last.Message, string(p.Last.Reason))
+	return attemptText(*p.Last)
 }
 
 // outlook says how far a probe is from changing its verdict, and what that would bring.
-func (d *Document) outlook(p Probe) string {
+func (d *Document) outlook(p Probe, running bool) string {
 	switch {
+	case !running, d.Endpoint.Terminating && p.Type != spec.Readiness:
+		return "idle"
 	case p.Type == spec.Startup && p.State == StateSuccess:
 		return "done"
 	case p.State == StateFailure, p.Type == spec.Readiness && p.State == StateWaiting:
@@ -153,7 +164,7 @@ func (r Restart) why() string {
 
 func exitCode(code int) string {
 	if code == ExitCodeUnknown {
-		return "an unknown exit code"
+		return "exit code unknown"
 	}
 	// Only the signals that have one number everywhere.
 	signals := map[int]string{1: "HUP", 2: "INT", 3: "QUIT", 6: "ABRT", 9: "KILL", 11: "SEGV", 15: "TERM"}

@@ -1,0 +1,150 @@
+package status
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func describe(t *testing.T, d *Document) string {
+	t.Helper()
+	var out strings.Builder
+	if err := WriteDescription(&out, d); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func timedOut(ago int) Attempt {
+	return Attempt{Time: secondsAgo(ago), Result: Failure, Reason: ReasonTimeout, Message: "context deadline exceeded", DurationSeconds: 0.25}
+}
+
+func troubledPod() *Document {
+	app := restarted(up("app", false), 2, 20)
+	app.PID = 412
+	migrate := ended("migrate", "Completed", 0)
+	migrate.Ready = true
+	liveness := probeOf(spec.Liveness, StateSuccess, 0)
+	liveness.Last = &Attempt{Time: secondsAgo(9), Result: Success, DurationSeconds: 0.0004}
+	liveness.LastFailure = new(timedOut(25))
+
+	d := probed(podOf(PhaseRunning, inits(migrate), app), liveness, probeOf(spec.Readiness, StateFailure, 4))
+	d.Restarts = []Restart{
+		{Container: "app", Time: secondsAgo(200), Cause: CausePostStart, ExitCode: 143, Message: "hook exited with 1"},
+		{
+			Container: "app", Time: secondsAgo(20), Cause: CauseLiveness, ExitCode: 137,
+			Attempts: []Attempt{timedOut(55), timedOut(45), timedOut(35), timedOut(25)},
+			Evidence: "goroutine 1 [sync.Mutex.Lock]:\r\nmain.serve()\n\tmain.go:41\n\ngoroutine 7 [select]:",
+		},
+	}
+	d.Events = []Event{
+		{Type: EventWarning, Reason: "Unhealthy", Container: "app", Count: 4, Message: "Readiness probe failed: status 503", FirstTimestamp: secondsAgo(130), LastTimestamp: secondsAgo(2)},
+		{Type: EventNormal, Reason: "Started", Container: "app", Count: 1, Message: "Container started", FirstTimestamp: secondsAgo(19), LastTimestamp: secondsAgo(19)},
+	}
+	return d
+}
+
+func TestDescribeTroubledPod(t *testing.T) {
+	wantText(t, describe(t, troubledPod()), `
+shop/web is not ready
+  app has failed its readiness probe 4 times in a row: status 503
+
+Status:        Running, 0/1 ready, 2 restarts, age 5m
+Agent:         run mode, version v1.2.3
+Last restart:  20s ago, when app failed its liveness probe
+
+Containers:
+  Name            State                     Ready  Restarts  Last exit
+  migrate (init)  Completed                 yes    0         exit code 0, 4m50s ago
+  app             Running for 19s, pid 412  no     2         exit code 137 (SIGKILL), 20s ago
+
+Probes:
+  Probe          State    Margin                 Last attempt
+  app liveness   success  3 failures to restart  success in 0.4ms, 9s ago
+    every 10s, timeout 250ms: http://127.0.0.1:8080/liveness
+    last failed 25s ago: context deadline exceeded
+  app readiness  failure  1 success to pass      failure in 1.2ms, 2s ago
+    every 10s, timeout 250ms: http://127.0.0.1:8080/readiness
+    status 503
+
+Restarts:
+  3m20s ago: app failed its postStart hook, exit code 143 (SIGTERM): hook exited with 1
+  20s ago: app failed its liveness probe, exit code 137 (SIGKILL)
+    1 earlier attempt, then:
+    45s ago  timeout  250ms  context deadline exceeded
+    35s ago  timeout  250ms  context deadline exceeded
+    25s ago  timeout  250ms  context deadline exceeded
+
+Events:
+  Type     Reason     Age                 Container  Message
+  Normal   Started    19s                 app        Container started
+  Warning  Unhealthy  2s (x4 over 2m10s)  app        Readiness probe failed: status 503
+
+Evidence from the restart of app, 20s ago:
+  goroutine 1 [sync.Mutex.Lock]:
+  main.serve()
+      main.go:41
+
+  goroutine 7 [select]:
+`)
+}
+
+func TestDescribePausedPod(t *testing.T) {
+	d := podOf(PhaseRunning, inits(asSidecar(up("proxy", true), true)), up("app", true))
+	d.Agent.PausedUntil, d.Agent.ReportOnly = secondsAgo(-570), true
+	wantText(t, describe(t, d), `
+shop/web is ready
+
+Status:       Running, 2/2 ready, 0 restarts, age 5m
+Agent:        run mode, version v1.2.3
+Paused:       no probe kills for another 9m30s
+Report only:  no probe kills
+
+Containers:
+  Name             State            Ready  Restarts  Last exit
+  proxy (sidecar)  Running for 19s  yes    0
+  app              Running for 19s  yes    0
+`)
+}
+
+func TestDescribeBoundsListsButNotEvidence(t *testing.T) {
+	d := troubledPod()
+	d.Restarts[1].Evidence = strings.Repeat("x", 10<<10)
+	d.Restarts = append(d.Restarts, slices.Repeat([]Restart{{Container: "app", Cause: CauseExit, ExitCode: ExitCodeUnknown}}, 20)...)
+	d.Events = slices.Repeat(d.Events, 50)
+	d.Probes[1].Last.Message = strings.Repeat("y", 10<<10)
+
+	text, found := strings.CutSuffix(describe(t, d), "\n  "+d.Restarts[1].Evidence+"\n")
+	if !found {
+		t.Fatal("the description does not end with the whole evidence")
+	}
+	if lines := strings.Count(text, "\n"); lines > 45 || len(text) > 4000 {
+		t.Errorf("%d lines and %d bytes come before the evidence", lines, len(text))
+	}
+	for _, want := range []string{"Restarts (latest 3 of 22):", "Events (latest 10 of 100):", "exit code unknown"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+}
+
+func TestDescribeSpellsOutControlCharacters(t *testing.T) {
+	const hostile = "\x1b]0;title\a\rfake\u202e"
+	d := troubledPod()
+	d.Metadata.Name, d.Agent.Version, d.Status.Message = hostile, hostile, hostile
+	d.Status.ContainerStatuses[0].Name = hostile
+	d.Probes[1].Target, d.Probes[1].Last.Message = hostile, hostile
+	d.Events[0].Message, d.Restarts[0].Message = hostile, hostile
+	d.Restarts[1].Attempts[3].Message, d.Restarts[1].Evidence = hostile, hostile
+
+	text := describe(t, d)
+	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+		t.Errorf("a control character got through: %q", text)
+	}
+	if !strings.HasSuffix(text, `\x1b]0;title\a\rfake\u202e`+"\n") {
+		t.Errorf("the evidence is not spelt out: %q", text)
+	}
+}
