@@ -1,0 +1,42 @@
+// Numbers and times in words.
+
+export const plural = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+
+export const capitalize = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+// span spells a number of seconds in its two largest units.
+export function span(seconds) {
+  const s = Math.max(Math.floor(seconds), 0);
+  const two = (major, majorName, minor, minorName) => {
+    const rest = Math.floor((s % major) / minor);
+    return `${Math.floor(s / major)}${majorName}${rest ? ` ${rest}${minorName}` : ""}`;
+  };
+  if (s < 60) return `${s}s`;
+  if (s < 600) return two(60, "m", 1, "s");
+  if (s < 3600) return `${Math.floor(s / 60)}m`;
+  return s < 86400 ? two(3600, "h", 60, "m") : two(86400, "d", 3600, "h");
+}
+
+// secondsSince goes by the agent's clock, which the browser's may not match.
+export const secondsSince = (doc, time) => (Date.parse(doc.agent.time) - Date.parse(time)) / 1000;
+
+export const since = (doc, time) => span(secondsSince(doc, time));
+
+export const setting = (seconds) => (seconds < 1 ? `${+(seconds * 1000).toPrecision(6)}ms` : `${seconds}s`);
+
+export function latency(seconds) {
+  if (seconds >= 1) return `${seconds.toFixed(1)}s`;
+  return `${(seconds * 1000).toFixed(seconds < 0.01 ? 1 : 0)}ms`;
+}
+
+const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+
+export const clock = (time) => clockFormat.format(new Date(time));
+
+const SIGNALS = { 1: "HUP", 2: "INT", 3: "QUIT", 6: "ABRT", 9: "KILL", 11: "SEGV", 15: "TERM" };
+
+export function exitCode(code) {
+  if (code === -1) return "an unknown exit code";
+  const signal = SIGNALS[code - 128];
+  return `exit code ${code}${signal ? ` (SIG${signal})` : ""}`;
+}

@@ -1,0 +1,57 @@
+// Small pieces that several sections share.
+
+import { h } from "./dom.js";
+import { clock, latency, since } from "./format.js";
+
+// Every tone has a shape of its own, so that colour is never the only sign.
+const DISC = "M8 .5a7.5 7.5 0 1 0 0 15 7.5 7.5 0 0 0 0-15z";
+const ICONS = {
+  good: [DISC, "m4.8 8.2 2.2 2.2 4.2-4.6"],
+  warn: ["M6.7 1.6a1.5 1.5 0 0 1 2.6 0l6.3 11.2a1.5 1.5 0 0 1-1.3 2.2H1.7a1.5 1.5 0 0 1-1.3-2.2z", "M8 5.6v3.6m0 2.8v.1"],
+  bad: ["M4.9 .5h6.2l4.4 4.4v6.2l-4.4 4.4H4.9L.5 11.1V4.9z", "m5.5 5.5 5 5m0-5-5 5"],
+  idle: [DISC, "M5 8h6"],
+};
+
+export function icon(tone) {
+  const [shape, mark] = ICONS[tone];
+  return h("svg.icon", { class: tone, viewBox: "0 0 16 16", "aria-hidden": "true" },
+    h("path.shape", { d: shape }), h("path.mark", { d: mark }));
+}
+
+export const badge = ({ word, tone }) => h("span.badge", { class: tone }, icon(tone), word);
+
+export const ago = (doc, time) => h("time", { datetime: time, title: new Date(time).toString() }, `${since(doc, time)} ago`);
+
+export const section = (id, title, aside, ...content) =>
+  h("section", { key: id, id, "aria-labelledby": `${id}-title` },
+    h("div.section-head", null, h("h2", { id: `${id}-title` }, title), aside), content);
+
+// disclosure is a <details> whose body is built only while it is open.
+export function disclosure(view, key, summary, body) {
+  const open = view.opened.has(key);
+  const ontoggle = ({ target }) => {
+    if (target.open) view.opened.add(key);
+    else view.opened.delete(key);
+    view.redraw();
+  };
+  return h("details", { key, open, ontoggle }, summary, open && h("div.detail", null, body()));
+}
+
+// scroller can take the focus, so that the keyboard scrolls it.
+export const scroller = (label, content) =>
+  h("div.scroller", { key: label, tabindex: 0, role: "group", "aria-label": label }, content);
+
+export const table = (name, headings, rows) =>
+  h(`table.${name}`, null,
+    h("thead", null, h("tr", null, headings.map((text) => h("th", { scope: "col" }, text)))),
+    h("tbody", null, rows));
+
+export const RESULT_TONES = { success: "good", warning: "warn", failure: "bad", unknown: "idle" };
+
+export const attemptsTable = (label, attempts) =>
+  scroller(label, table("attempts", ["Time", "Result", "Took", "Message"], attempts.map((a) =>
+    h("tr", { key: a.time },
+      h("td", null, clock(a.time)),
+      h("td", null, badge({ word: a.reason ? `${a.result}: ${a.reason}` : a.result, tone: RESULT_TONES[a.result] })),
+      h("td", null, latency(a.durationSeconds)),
+      h("td.output", null, a.message)))));
