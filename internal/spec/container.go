@@ -41,6 +41,13 @@ type Container struct {
 
 	// HasVolumes and HasLimits mark settings that a plain process cannot honour.
 	HasVolumes, HasLimits bool
+
+	// Unrunnable has a problem for each thing that can be explained but not probed.
+	Unrunnable []Problem
+	// Extensions lists the fields in use that the Kubernetes API server does not know.
+	Extensions []Origin
+	// Fields has the places of the command, the probes and the hooks, by path within the container.
+	Fields map[string]Position
 }
 
 // Probes lists the probes that are set: startup, liveness, readiness.

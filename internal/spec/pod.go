@@ -31,6 +31,11 @@ type Pod struct {
 
 	// Secrets are the values that no output may show: those of headers, and of Secrets that feed env.
 	Secrets []string
+
+	// Custom marks a custom resource, whose controller may complete the spec.
+	Custom bool
+	// LintDisabled names the lint rules that the workload's annotation silences.
+	LintDisabled []string
 }
 
 // Workload names the pod's owner as Kind/name.

@@ -1,0 +1,144 @@
+package manifest
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// containerReader builds one container of a pod.
+type containerReader struct {
+	*podReader
+	container *spec.Container
+}
+
+func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
+	c := &spec.Container{Origin: v.origin(), Role: role}
+	if v.doc.containers++; v.doc.containers > maxContainers {
+		v.doc.stop(v.origin(), "the input has more than the limit of 50,000 containers")
+	}
+	if v.doc.stopped || !v.require() || !v.expect(typeMapping) {
+		return c
+	}
+	v.doc.containerNodes[v.node] = true
+	v.warnOfTypos("name", "image", "command", "args", "workingDir", "env", "envFrom", "ports", "resources",
+		"securityContext", "restartPolicy", "restartPolicyRules")
+
+	c.Name = r.readContainerName(v.get("name"))
+	c.Image = v.get("image").text()
+	c.Command, c.Args = v.get("command").texts(), v.get("args").texts()
+	c.WorkingDir = v.get("workingDir").text()
+	c.Ports = readPorts(v.get("ports"))
+	c.Security = readContainerSecurity(v.get("securityContext"), r.security)
+	c.HasVolumes = v.peek("volumeMounts").length()+v.peek("volumeDevices").length() > 0
+
+	resources := v.get("resources")
+	r.resources = append(r.resources, readResources(resources))
+	limits := resources.peek("limits")
+	c.HasLimits = limits.is(typeMapping) && len(limits.node.Content) > 0
+
+	readRestartRules(v, c)
+	if role == spec.Init && c.RestartPolicy == spec.RestartAlways {
+		c.Role = spec.Sidecar
+	}
+	reader := containerReader{r, c}
+	reader.readProbesAndHooks(v)
+	reader.readEnv(v)
+	c.Fields = map[string]spec.Position{}
+	for _, key := range slices.Concat(probeKeys, []string{"lifecycle", "command", "ports"}) {
+		recordFields(c.Fields, key, v.peek(key))
+	}
+	return c
+}
+
+func (r *podReader) readContainerName(v value) string {
+	name := cmp.Or(readName(v), spec.DefaultName)
+	// A custom resource may hold a pattern or a template here.
+	if !r.workload.custom {
+		v.check(spec.ValidateContainerName(name))
+	}
+	if r.names[name] {
+		v.failf("another container is also named %s; give each a name of its own", quote(name))
+	}
+	r.names[name] = true
+	return name
+}
+
+// recordFields notes where a field and the mappings below it were written.
+func recordFields(fields map[string]spec.Position, path string, v value) {
+	if !v.present() || v.doc.faulty[v.at] {
+		return
+	}
+	fields[path] = v.doc.position(v.at)
+	if v.is(typeMapping) {
+		for key, field := range v.fields() {
+			if v.doc.accounted[field.at] {
+				recordFields(fields, path+"."+key, field)
+			}
+		}
+	}
+}
+
+func readPorts(list value) []spec.ContainerPort {
+	var ports []spec.ContainerPort
+	named := map[string]bool{}
+	for item := range list.items() {
+		port := spec.ContainerPort{Protocol: cmp.Or(oneOf(item.get("protocol"), "TCP", "UDP", "SCTP"), "TCP")}
+		if number := item.get("containerPort"); number.require() {
+			port.Number = readPortNumber(number)
+		}
+		if name := item.get("name"); name.text() != "" {
+			port.Name = name.validText(spec.ValidatePortName)
+			if named[port.Name] {
+				name.failf("another port is also named %s; give each a name of its own", name.shown())
+			}
+			named[port.Name] = true
+		}
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+func readPortNumber(v value) int {
+	port, ok := v.integer(math.MinInt32)
+	if ok {
+		v.check(spec.ValidatePort(port))
+	}
+	return port
+}
+
+func readRestartRules(container value, c *spec.Container) {
+	const maxRules, maxCodes = 20, 255
+	policy, rules := container.get("restartPolicy"), container.get("restartPolicyRules")
+	c.RestartPolicy = oneOf(policy, spec.RestartAlways, spec.RestartOnFailure, spec.RestartNever)
+	if rules.length() > 0 && !policy.present() {
+		policy.failf("must be set when restartPolicyRules are used")
+	}
+	if rules.length() > maxRules {
+		rules.failf("must have at most %d rules", maxRules)
+		return
+	}
+	for item := range rules.items() {
+		action, codes := item.get("action"), item.get("exitCodes")
+		if !item.allowOnly("action", "exitCodes") || !action.require() || !codes.require() {
+			continue
+		}
+		codes.allowOnly("operator", "values")
+		operator, values := codes.get("operator"), codes.get("values")
+		rule := spec.RestartRule{
+			Origin: item.origin(),
+			Action: oneOf(action, spec.ActionRestart, spec.ActionRestartAll),
+			NotIn:  operator.require() && oneOf(operator, "In", "NotIn") == "NotIn",
+		}
+		if values.length() > maxCodes {
+			values.failf("must have at most %d exit codes", maxCodes)
+		}
+		for code := range values.items() {
+			n, _ := code.integer(math.MinInt32)
+			rule.ExitCodes = append(rule.ExitCodes, n)
+		}
+		c.RestartRules = append(c.RestartRules, rule)
+	}
+}

@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// ProbeFlags describes probes without a manifest: a URL for each, and timings that they share.
+// Zero means the Kubernetes default.
+type ProbeFlags struct {
+	Startup, Liveness, Readiness  string
+	Period, Timeout, InitialDelay time.Duration
+	FailureThreshold              int
+}
+
+// FromFlags makes Pod/app, whose one container has the probes that are given, if any.
+// Its error is a spec.Problems.
+func FromFlags(f ProbeFlags) (*spec.Pod, error) {
+	origin := wholeFile("command line")
+	pod := workload{kind: "Pod", name: spec.DefaultName}.newPod(origin)
+	c := &spec.Container{Origin: origin, Name: spec.DefaultName, Fields: map[string]spec.Position{}}
+	pod.Containers = []*spec.Container{c}
+
+	problems := f.timingProblems()
+	probe := func(probeType spec.ProbeType, raw string) *spec.Probe {
+		if raw == "" {
+			return nil
+		}
+		flag := wholeFile("--" + string(probeType))
+		action, err := ParseURL(raw)
+		if err != nil {
+			problems = append(problems, spec.Problem{Origin: flag, Message: err.Error()})
+			return nil
+		}
+		c.Fields[probeType.Key()] = flag.Position
+		pod.Secrets = append(pod.Secrets, urlSecrets(raw, action)...)
+		p := &spec.Probe{
+			Origin: flag, Type: probeType, Action: action,
+			InitialDelay: f.InitialDelay, Period: f.Period, Timeout: f.Timeout, FailureThreshold: f.FailureThreshold,
+		}
+		p.ApplyDefaults()
+		return p
+	}
+	c.Startup = probe(spec.Startup, f.Startup)
+	c.Liveness = probe(spec.Liveness, f.Liveness)
+	c.Readiness = probe(spec.Readiness, f.Readiness)
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	pod.Secrets = distinctSecrets(pod.Secrets)
+	return pod, nil
+}
+
+func (f ProbeFlags) timingProblems() spec.Problems {
+	var problems spec.Problems
+	refuse := func(flag, format string, args ...any) {
+		problems = append(problems, spec.Problem{Origin: wholeFile(flag), Message: fmt.Sprintf(format, args...)})
+	}
+	if f.Period != 0 && f.Period < spec.MinPeriod {
+		refuse("--period", "is %s; must be at least %s", f.Period, spec.MinPeriod)
+	}
+	if f.Timeout < 0 {
+		refuse("--timeout", "is %s; must not be negative", f.Timeout)
+	}
+	if f.InitialDelay < 0 {
+		refuse("--initial-delay", "is %s; must not be negative", f.InitialDelay)
+	}
+	if f.FailureThreshold < 0 || f.FailureThreshold > math.MaxInt32 {
+		refuse("--failure-threshold", "is %d; must be between 1 and %d", f.FailureThreshold, math.MaxInt32)
+	}
+	return problems
+}
+
+// urlSecrets lists a URL's password in each form in which a server might echo it.
+func urlSecrets(raw string, action spec.Action) []string {
+	u, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil || u.User == nil || action.HTTPGet == nil {
+		return nil
+	}
+	password, _ := u.User.Password()
+	header := action.HTTPGet.Headers[0].Value
+	return []string{password, header, strings.TrimPrefix(header, "Basic ")}
+}

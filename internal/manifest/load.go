@@ -1,0 +1,136 @@
+// Package manifest turns bytes into specs. It finds the pod specs in any Kubernetes document, reads
+// their values as kubectl does, and reports every mistake with its file, line and field.
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// The limits hold over all sources together.
+const (
+	maxBytes      = 16 << 20
+	maxDepth      = 200
+	maxProbes     = 10_000
+	maxContainers = 50_000
+	maxEnvBytes   = 64 << 20
+	maxErrors     = 100
+	maxWarnings   = 1000
+
+	tooLarge = "the input is larger than the limit of 16 MiB"
+)
+
+// Source is one input, with the name that messages give it.
+type Source struct {
+	Name string
+	Data []byte
+}
+
+// Read takes a source from r, and stops as soon as it is too large.
+func Read(name string, r io.Reader) (Source, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err != nil {
+		return Source{}, err
+	}
+	if len(data) > maxBytes {
+		return Source{}, spec.Problems{{Origin: wholeFile(name), Message: tooLarge}}
+	}
+	return Source{Name: name, Data: data}, nil
+}
+
+// Options is what the input can refer to outside itself.
+type Options struct {
+	// Host stands for the pod's and the node's IP address.
+	Host string
+	// LookupEnv reads the agent's own environment. Nil means that there is none.
+	LookupEnv func(string) (string, bool)
+}
+
+// Result is every pod spec of the input, in the order written.
+type Result struct {
+	Pods     []*spec.Pod
+	Warnings []spec.Problem
+}
+
+// loader holds what one Load has found, and how much of each limit it has used.
+type loader struct {
+	opts Options
+
+	pods             []*spec.Pod
+	errors, warnings []spec.Problem
+	// stopped is set once a limit is passed. Collections then read as empty, which ends every loop.
+	stopped bool
+
+	// Environments are resolved last, since a ConfigMap may follow the pod that uses it.
+	envs   []pendingEnv
+	stores map[storeID]*store
+
+	bytes, probes, containers, envBytes int
+}
+
+// Load reads all the sources. Its error is a spec.Problems.
+func Load(sources []Source, opts Options) (*Result, error) {
+	l := &loader{opts: opts, stores: map[storeID]*store{}}
+	for _, source := range sources {
+		if l.bytes += len(source.Data); l.bytes > maxBytes {
+			l.stop(wholeFile(source.Name), tooLarge)
+		}
+	}
+	for _, source := range sources {
+		l.readSource(source)
+	}
+	l.resolveEnvs()
+	if len(l.errors) > 0 {
+		return nil, spec.Problems(inReadingOrder(l.errors, sources))
+	}
+	return &Result{Pods: l.pods, Warnings: inReadingOrder(l.warnings, sources)}, nil
+}
+
+func (l *loader) fail(origin spec.Origin, message string) {
+	switch {
+	case l.stopped:
+	case len(l.errors) == maxErrors:
+		l.stop(wholeFile(origin.File), fmt.Sprintf("stopped after %d errors", maxErrors))
+	default:
+		l.errors = append(l.errors, spec.Problem{Origin: origin, Message: message})
+	}
+}
+
+func (l *loader) stop(origin spec.Origin, message string) {
+	if !l.stopped {
+		l.errors = append(l.errors, spec.Problem{Origin: origin, Message: message})
+		l.stopped = true
+	}
+}
+
+func (l *loader) warn(problem spec.Problem) {
+	if len(l.warnings) == maxWarnings {
+		problem = spec.Problem{Origin: wholeFile(problem.Origin.File), Message: "further warnings are left out"}
+	}
+	if len(l.warnings) <= maxWarnings {
+		l.warnings = append(l.warnings, problem)
+	}
+}
+
+func wholeFile(name string) spec.Origin { return spec.Origin{Position: spec.Position{File: name}} }
+
+// inReadingOrder sorts problems by place, those of a whole file last, and drops repeats.
+func inReadingOrder(problems []spec.Problem, sources []Source) []spec.Problem {
+	rank := make(map[string]int, len(sources))
+	for i, source := range sources {
+		rank[source.Name] = i
+	}
+	slices.SortStableFunc(problems, func(a, b spec.Problem) int {
+		p, q := a.Origin, b.Origin
+		return cmp.Or(
+			cmp.Compare(rank[p.File], rank[q.File]),
+			cmp.Compare(cmp.Or(p.Line, maxBytes), cmp.Or(q.Line, maxBytes)),
+			cmp.Compare(p.Column, q.Column),
+		)
+	})
+	return slices.Compact(problems)
+}

@@ -1,0 +1,149 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// objectType is an object's apiVersion and kind. A bare container or pod spec has neither.
+type objectType struct{ apiVersion, kind string }
+
+// builtIn reports whether the kind is Kubernetes's own. A Job or a Service may be someone else's.
+func (t objectType) builtIn() bool {
+	group, _, grouped := strings.Cut(t.apiVersion, "/")
+	return !grouped || group == "apps" || group == "batch" || group == "extensions"
+}
+
+// podSpecPath is the way to the pod spec in a built-in workload, and nil for other objects.
+func (t objectType) podSpecPath() []string {
+	if !t.builtIn() {
+		return nil
+	}
+	switch t.kind {
+	case "Pod":
+		return []string{"spec"}
+	case "PodTemplate":
+		return []string{"template", "spec"}
+	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job":
+		return []string{"spec", "template", "spec"}
+	case "CronJob":
+		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
+	}
+	return nil
+}
+
+// readObject reads a document or an item of a list. The items of a typed list may omit their type.
+func readObject(v value, implied objectType) {
+	switch {
+	case v.doc.stopped || !v.present():
+		return
+	case v.is(typeList):
+		readBareList(v)
+		return
+	case !v.is(typeMapping):
+		v.failf("this is %s, where a Kubernetes object or a container is expected", typeOf(v.node))
+		return
+	}
+	t := objectType{
+		apiVersion: cmp.Or(v.get("apiVersion").text(), implied.apiVersion),
+		kind:       cmp.Or(readName(v.get("kind")), implied.kind),
+	}
+	itemKind, isList := strings.CutSuffix(t.kind, "List")
+	switch {
+	case (isList || t.kind == "") && v.peek("items").is(typeList):
+		for item := range v.get("items").items() {
+			readObject(item, objectType{t.apiVersion, itemKind})
+		}
+	case t.builtIn() && (t.kind == "ConfigMap" || t.kind == "Secret"):
+		readStore(v, t.kind)
+	case t.kind == "CustomResourceDefinition" || t.kind == "ControllerRevision":
+		// These describe pod specs, or remember old ones.
+	case t.podSpecPath() != nil:
+		readBuiltIn(v, t)
+	case t.kind == "":
+		readFragment(v)
+	default:
+		readCustom(v, t.kind)
+	}
+}
+
+// readBareList reads a list of objects, or the containers of one pod.
+func readBareList(v value) {
+	allContainers := v.length() > 0
+	for item := range v.items() {
+		allContainers = allContainers && !item.hasAny("kind", "containers") && looksLikeContainer(item)
+	}
+	if allContainers {
+		readBarePod(v, slices.Collect(v.items()))
+		strayFinder{}.search(v)
+		return
+	}
+	for item := range v.items() {
+		readObject(item, objectType{})
+	}
+}
+
+func readBuiltIn(v value, t objectType) {
+	w := readWorkload(v, t.kind)
+	// The last three steps are a controller's spec, its template and the template's spec.
+	controller, template, podSpec := v, v, v
+	for _, step := range t.podSpecPath() {
+		controller, template, podSpec = template, podSpec, podSpec.get(step)
+	}
+	readPod(w, template, podSpec).readController(controller)
+	strayFinder{}.search(v)
+}
+
+// readFragment reads a document with no kind: a pod spec or something around one, or a container.
+func readFragment(v value) {
+	if readNestedPods(readWorkload(v, "Pod"), v, v) == 0 && looksLikeContainer(v) {
+		readBarePod(v, []value{v})
+	}
+	strayFinder{}.search(v)
+}
+
+func readCustom(v value, kind string) {
+	w := readWorkload(v, kind)
+	w.custom = true
+	found := readNestedPods(w, v, v)
+	strayFinder{open: true, podless: found == 0}.search(v)
+}
+
+// readNestedPods reads every pod spec at or below v, and counts them.
+func readNestedPods(w workload, parent, v value) int {
+	if isPodSpec(v, w.custom) {
+		readPod(w, parent, v)
+		return 1
+	}
+	found := 0
+	for key, field := range v.children() {
+		if !holdsNoProbes(key) && (field.is(typeMapping) || field.is(typeList)) {
+			found += readNestedPods(w, v, field)
+		}
+	}
+	return found
+}
+
+// isPodSpec tells a pod spec from the other things in custom resources that list containers.
+func isPodSpec(v value, custom bool) bool {
+	if !v.is(typeMapping) {
+		return false
+	}
+	for _, key := range listKeys {
+		list := v.peek(key)
+		if !custom && list.present() || holdsProbe(list) {
+			return true
+		}
+	}
+	for _, item := range v.peek("containers").children() {
+		if item.hasAny("image", "command") {
+			return true
+		}
+	}
+	return false
+}
+
+func looksLikeContainer(v value) bool {
+	return v.is(typeMapping) && (holdsProbe(v) || v.hasAny("command", "args", "lifecycle", "env") || v.peek("image").is(typeString))
+}

@@ -1,0 +1,99 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// readSource reads one document at a time, so that only the largest has to fit in memory.
+func (l *loader) readSource(source Source) {
+	if l.stopped {
+		return
+	}
+	for root, err := range yamlDocuments(source.Data) {
+		if err != nil {
+			l.fail(syntaxProblem(source, err))
+			return
+		}
+		doc := newDocument(l, source.Name)
+		root, _ = doc.flatten(root, 1)
+		readObject(value{doc: doc, node: root, at: root}, objectType{})
+		if l.stopped {
+			return
+		}
+	}
+}
+
+func yamlDocuments(data []byte) iter.Seq2[*yaml.Node, error] {
+	return func(yield func(*yaml.Node, error) bool) {
+		depthLimit := loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
+			if depth > maxDepth {
+				return errors.New(tooDeep)
+			}
+			return nil
+		})
+		parser, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(loaderlimits.New(depthLimit)))
+		for err == nil {
+			var document yaml.Node
+			if err = parser.Load(&document); err == nil && !yield(document.Content[0], nil) {
+				return
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield(nil, err)
+		}
+	}
+}
+
+// syntaxProblem places a parser's error, and adds the likely cause.
+func syntaxProblem(source Source, err error) (spec.Origin, string) {
+	origin := wholeFile(source.Name)
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return origin, "not valid YAML: " + err.Error()
+	}
+	origin.Line, origin.Column = failure.Mark.Line, max(failure.Mark.Column, 1)
+	message := failure.Message
+	// Two of the parser's messages quote a value, which may be a password.
+	switch {
+	case message == tooDeep:
+		return origin, message
+	case failure.Stage == yaml.ReaderStage:
+		return wholeFile(source.Name), "not readable as text: " + message + "; save the file as UTF-8"
+	case failure.Stage == yaml.ResolverStage:
+		message = "the value does not fit its tag"
+	case strings.HasPrefix(message, "unknown anchor"):
+		message = "this alias has no anchor; quote a value that begins with *"
+	}
+	return origin, "not valid YAML: " + message + syntaxHint(lineOf(source.Data, origin.Line))
+}
+
+func syntaxHint(line string) string {
+	indentation := strings.TrimSuffix(line, strings.TrimLeft(line, " \t\u00a0"))
+	switch {
+	case strings.Contains(indentation, "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.Contains(line, "\u00a0"):
+		return "; this line has a no-break space in place of a space"
+	case strings.Contains(line, "{{"):
+		return "; render the template first"
+	}
+	return ""
+}
+
+func lineOf(data []byte, number int) string {
+	for line := range bytes.Lines(data) {
+		if number--; number == 0 {
+			return string(line)
+		}
+	}
+	return ""
+}

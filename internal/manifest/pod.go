@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// podReader builds one pod, and holds what its containers inherit or must agree on.
+type podReader struct {
+	workload workload
+	pod      *spec.Pod
+	// metadata is the pod's own, which in a workload is its template's.
+	metadata, podSpec value
+
+	security  spec.Security
+	names     map[string]bool
+	resources []spec.Resources
+	downward  podFields
+}
+
+func newPodReader(w workload, template, podSpec value) *podReader {
+	r := &podReader{
+		workload: w, pod: w.newPod(podSpec.origin()),
+		metadata: template.peek("metadata"), podSpec: podSpec, names: map[string]bool{},
+	}
+	podSpec.doc.pods = append(podSpec.doc.pods, r.pod)
+	return r
+}
+
+// readPod reads a pod spec. The template is the mapping around it.
+func readPod(w workload, template, podSpec value) *podReader {
+	if w.custom {
+		podSpec.templates = new([]spec.Problem) // those outside probes and hooks leave the defaults
+	}
+	r := newPodReader(w, template, podSpec)
+	pod := r.pod
+	pod.LintDisabled = slices.Concat(pod.LintDisabled, readLintDisabled(r.metadata))
+	podSpec.warnOfTypos("containers", "initContainers", "restartPolicy", "terminationGracePeriodSeconds", "readinessGates", "securityContext")
+	r.readRestartPolicy(podSpec.get("restartPolicy"))
+	r.readGracePeriod(podSpec)
+	for gate := range podSpec.get("readinessGates").items() {
+		if condition := gate.get("conditionType"); condition.require() {
+			pod.ReadinessGates = append(pod.ReadinessGates, readName(condition))
+		}
+	}
+	r.security = readPodSecurity(podSpec.get("securityContext"))
+
+	for item := range podSpec.get("initContainers").items() {
+		pod.InitContainers = append(pod.InitContainers, r.readContainer(item, spec.Init))
+	}
+	containers := podSpec.get("containers")
+	for item := range containers.items() {
+		pod.Containers = append(pod.Containers, r.readContainer(item, spec.Regular))
+	}
+	if !w.custom && containers.require() && containers.is(typeList) && containers.length() == 0 {
+		containers.failf("must list at least one container")
+	}
+	pod.QOSClass = spec.ClassifyQOS(readResources(podSpec.get("resources")), r.resources)
+	return r
+}
+
+// readBarePod makes a pod of containers that were written without one.
+func readBarePod(root value, containers []value) {
+	name := cmp.Or(readName(containers[0].get("name")), spec.DefaultName)
+	r := newPodReader(workload{kind: "Pod", name: name}, root, root)
+	if root.is(typeMapping) {
+		r.readGracePeriod(root)
+	}
+	for _, item := range containers {
+		r.pod.Containers = append(r.pod.Containers, r.readContainer(item, spec.Regular))
+	}
+	r.pod.QOSClass = spec.ClassifyQOS(spec.Resources{}, r.resources)
+}
+
+func (r *podReader) isJob() bool {
+	return !r.workload.custom && (r.workload.kind == "Job" || r.workload.kind == "CronJob")
+}
+
+func (r *podReader) readRestartPolicy(v value) {
+	var policy spec.RestartPolicy
+	switch {
+	case r.isJob():
+		if !v.present() {
+			v.warnf("is required in a %s; taking OnFailure", r.workload.kind)
+		}
+		policy = cmp.Or(oneOf(v, spec.RestartOnFailure, spec.RestartNever), spec.RestartOnFailure)
+	case r.workload.custom || r.workload.kind == "Pod" || r.workload.kind == "PodTemplate":
+		policy = oneOf(v, spec.RestartAlways, spec.RestartOnFailure, spec.RestartNever)
+	default:
+		policy = oneOf(v, spec.RestartAlways)
+	}
+	r.pod.RestartPolicy = cmp.Or(policy, spec.RestartAlways)
+}
+
+func (r *podReader) readGracePeriod(podSpec value) {
+	if grace, ok := podSpec.get("terminationGracePeriodSeconds").longSeconds(); ok {
+		if grace < 0 {
+			grace = time.Second // as the API server does
+		}
+		r.pod.GracePeriod = grace
+	}
+}
+
+// readController reads what a built-in workload's spec says about its pods.
+func (r *podReader) readController(controller value) {
+	r.pod.MinReady = time.Duration(controller.get("minReadySeconds").count()) * time.Second
+	if r.isJob() {
+		limit, ok := controller.get("backoffLimit").integer(0)
+		if !ok {
+			limit = spec.DefaultBackoffLimit
+		}
+		r.pod.BackoffLimit = &limit
+	}
+}

@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+const urlForms = "http://HOST:PORT/PATH, https://…, tcp://HOST:PORT, grpc://HOST:PORT[/SERVICE], grpcs://… or exec:COMMAND ARGS"
+
+// ParseURL reads an action in the form of a URL. Its errors never quote the URL, which may hold a password.
+func ParseURL(raw string) (spec.Action, error) {
+	raw = strings.TrimSpace(raw)
+	scheme, rest, _ := strings.Cut(raw, ":")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "exec":
+		return parseExec(rest)
+	case !strings.HasPrefix(rest, "//"):
+	case scheme == "http", scheme == "https", scheme == "tcp", scheme == "grpc", scheme == "grpcs":
+		return parseNetworkURL(raw)
+	}
+	return spec.Action{}, errors.New("the URL must be " + urlForms)
+}
+
+func parseNetworkURL(raw string) (spec.Action, error) {
+	u, err := url.Parse(raw)
+	if err != nil {
+		return spec.Action{}, errors.New("the URL is malformed; check that the port is a number, and percent-encode special characters")
+	}
+	endpoint, err := parseEndpoint(u)
+	if err != nil {
+		return spec.Action{}, err
+	}
+	path := strings.Trim(u.Path, "/")
+	switch {
+	case u.Scheme == "http" || u.Scheme == "https":
+		return spec.Action{HTTPGet: &spec.HTTPGet{
+			Endpoint: endpoint, Path: u.RequestURI(), HTTPS: u.Scheme == "https", Headers: basicAuth(u.User),
+		}}, nil
+	case u.User != nil || u.RawQuery != "":
+		return spec.Action{}, fmt.Errorf("a %s URL takes no user, password or query", u.Scheme)
+	case u.Scheme != "tcp":
+		return spec.Action{GRPC: &spec.GRPC{Endpoint: endpoint, Service: path, UseTLS: u.Scheme == "grpcs"}}, nil
+	case path != "":
+		return spec.Action{}, errors.New("a tcp URL takes no path")
+	}
+	return spec.Action{TCPSocket: &spec.TCPSocket{Endpoint: endpoint}}, nil
+}
+
+func parseEndpoint(u *url.URL) (spec.Endpoint, error) {
+	port := u.Port()
+	switch u.Scheme {
+	case "http":
+		port = cmp.Or(port, "80")
+	case "https":
+		port = cmp.Or(port, "443")
+	}
+	if port == "" {
+		return spec.Endpoint{}, fmt.Errorf("a %s URL needs a port, as in %[1]s://127.0.0.1:8080", u.Scheme)
+	}
+	if strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[") {
+		return spec.Endpoint{}, errors.New("an IPv6 address needs brackets, as in [::1]:8080")
+	}
+	number, _ := strconv.Atoi(port) // all digits, so it can only be too large, and then it saturates
+	if err := spec.ValidatePort(number); err != nil {
+		return spec.Endpoint{}, fmt.Errorf("the port %w", err)
+	}
+	return spec.Endpoint{Host: u.Hostname(), Port: number}, nil
+}
+
+func basicAuth(user *url.Userinfo) []spec.Header {
+	if user == nil {
+		return nil
+	}
+	password, _ := user.Password()
+	credentials := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+	return []spec.Header{{Name: "Authorization", Value: "Basic " + credentials}}
+}
+
+// parseExec splits a command into words. Quotes group them, and a backslash escapes a quote, a space
+// or itself, except between single quotes. Nothing else is special.
+func parseExec(line string) (spec.Action, error) {
+	var (
+		words  []string
+		word   []rune
+		inWord bool
+		open   rune
+	)
+	runes := []rune(line + " ")
+	for i := 0; i < len(runes); i++ {
+		switch r := runes[i]; {
+		case r == '\\' && i+2 < len(runes) && escapes(runes[i+1], open):
+			i++
+			word, inWord = append(word, runes[i]), true
+		case open != 0 && r == open:
+			open = 0
+		case open == 0 && (r == '\'' || r == '"'):
+			open, inWord = r, true
+		case open != 0 || !unicode.IsSpace(r):
+			word, inWord = append(word, r), true
+		case inWord:
+			words, word, inWord = append(words, string(word)), nil, false
+		}
+	}
+	switch {
+	case open != 0:
+		return spec.Action{}, fmt.Errorf("the command has a %c that is never closed", open)
+	case len(words) == 0 || words[0] == "":
+		return spec.Action{}, errors.New("exec: needs a command, as in exec:cat /tmp/ready")
+	}
+	return spec.Action{Exec: &spec.Exec{Command: words}}, nil
+}
+
+func escapes(next, openQuote rune) bool {
+	switch openQuote {
+	case '\'':
+		return false
+	case '"':
+		return next == '"' || next == '\\'
+	}
+	return strings.ContainsRune(`"'\ `, next)
+}

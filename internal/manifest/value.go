@@ -1,0 +1,181 @@
+package manifest
+
+import (
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// value is a field of a document, present or not, that knows its own path. Reading one as the wrong
+// type reports an error and gives the zero value, so that reading goes on and all errors are found.
+type value struct {
+	doc *document
+	// node is nil for an absent field.
+	node *yaml.Node
+	// at is where messages point: the field's key, or the parent's if the field is absent.
+	at   *yaml.Node
+	path string
+	// confidential keeps this value and all below it out of messages.
+	confidential bool
+	// templates collects the {{ templates }} that stand in for values. Only a custom resource has it.
+	templates *[]spec.Problem
+}
+
+func (v value) origin() spec.Origin {
+	return spec.Origin{Position: v.doc.position(v.at), Field: v.path}
+}
+
+func (v value) problem(format string, args ...any) spec.Problem {
+	return spec.Problem{Origin: v.origin(), Message: fmt.Sprintf(format, args...)}
+}
+
+func (v value) failf(format string, args ...any) {
+	v.doc.fail(v.origin(), fmt.Sprintf(format, args...))
+}
+
+func (v value) warnf(format string, args ...any) { v.doc.warn(v.problem(format, args...)) }
+
+// check reports a validation's error, if there is one.
+func (v value) check(err error) {
+	if err != nil {
+		v.failf("is %s; %v", v.shown(), err)
+	}
+}
+
+// shown is the value as a message may show it.
+func (v value) shown() string {
+	switch t := typeOf(v.node); {
+	case v.confidential || t == typeNull || t == typeList || t == typeMapping:
+		return string(t)
+	case t == typeString:
+		return quote(v.node.Value)
+	}
+	return shorten(v.node.Value)
+}
+
+func (v value) concealed() value {
+	v.confidential = true
+	return v
+}
+
+// present takes null for absent, as Kubernetes does.
+func (v value) present() bool { return !v.is(typeNull) }
+
+func (v value) is(t valueType) bool { return typeOf(v.node) == t }
+
+// child does not let a path grow without bound, since every value below repeats it.
+func (v value) child(step string, node, at *yaml.Node) value {
+	const maxPath = 300
+	v.node, v.at, v.path = node, at, strings.TrimPrefix(v.path+step, ".")
+	if len(v.path) > maxPath {
+		v.path = "…" + strings.ToValidUTF8(v.path[len(v.path)-maxPath:], "")
+	}
+	return v
+}
+
+// peek finds a field without reading it: nothing is reported or recorded.
+func (v value) peek(name string) value {
+	if v.is(typeMapping) {
+		for key, val := range pairs(v.node) {
+			if key.Value == name {
+				return v.child("."+name, val, key)
+			}
+		}
+	}
+	return v.child("."+name, nil, v.at)
+}
+
+// get reads a field of a mapping.
+func (v value) get(name string) value {
+	v.expect(typeMapping)
+	field := v.peek(name)
+	if field.node != nil {
+		field.account()
+	}
+	return field
+}
+
+// account records that a field has been dealt with, and warns if it hid another of the same name.
+func (v value) account() {
+	if earlier := v.doc.replaced[v.at]; earlier != nil && !v.doc.accounted[v.at] {
+		v.warnf("is also set on line %d; as in kubectl, this value replaces that one", earlier.Line)
+	}
+	v.doc.accounted[v.at] = true
+}
+
+// fields goes through a mapping in the order written.
+func (v value) fields() iter.Seq2[string, value] {
+	return func(yield func(string, value) bool) {
+		if !v.expect(typeMapping) {
+			return
+		}
+		for key, val := range pairs(v.node) {
+			if v.doc.stopped || !yield(key.Value, v.child("."+pathStep(key.Value), val, key)) {
+				return
+			}
+		}
+	}
+}
+
+// items goes through a list.
+func (v value) items() iter.Seq[value] {
+	return func(yield func(value) bool) {
+		if !v.expect(typeList) {
+			return
+		}
+		for i, item := range v.node.Content {
+			if v.doc.stopped || !yield(v.child("["+strconv.Itoa(i)+"]", item, item)) {
+				return
+			}
+		}
+	}
+}
+
+// length counts the items of a list.
+func (v value) length() int {
+	if !v.is(typeList) {
+		return 0
+	}
+	return len(v.node.Content)
+}
+
+// children goes through the fields or items of whatever the value is. Items have no name.
+func (v value) children() iter.Seq2[string, value] {
+	if v.is(typeMapping) {
+		return v.fields()
+	}
+	return func(yield func(string, value) bool) {
+		if !v.is(typeList) {
+			return
+		}
+		for item := range v.items() {
+			if !yield("", item) {
+				return
+			}
+		}
+	}
+}
+
+func shorten(text string) string {
+	const limit = 64
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+func quote(text string) string { return strconv.Quote(shorten(text)) }
+
+// pathStep quotes a key that would not be legible as it is.
+func pathStep(key string) string {
+	key = shorten(key)
+	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return strconv.Quote(key)
+	}
+	return key
+}

@@ -1,0 +1,73 @@
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// lintAnnotation lists the lint rules that a workload silences.
+const lintAnnotation = "probe-agent/lint-disable"
+
+// workload is what an object gives to the pod specs in it.
+type workload struct {
+	kind, name, uid string
+	// namespace is empty where the object leaves it to kubectl.
+	namespace    string
+	custom       bool
+	lintDisabled []string
+}
+
+func readWorkload(object value, kind string) workload {
+	metadata := object.get("metadata")
+	return workload{
+		kind:         kind,
+		name:         cmp.Or(readName(metadata.get("name")), readName(metadata.get("generateName")), spec.DefaultName),
+		namespace:    readName(metadata.get("namespace")),
+		uid:          readName(metadata.get("uid")),
+		lintDisabled: readLintDisabled(metadata),
+	}
+}
+
+// readName reads a name that will appear in logs, labels and tables.
+func readName(v value) string {
+	const maxLength = 253
+	name := v.text()
+	if len(name) > maxLength || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		v.failf("is %s; must be at most %d printable characters", v.shown(), maxLength)
+		return ""
+	}
+	return name
+}
+
+func readLintDisabled(metadata value) []string {
+	const maxLength = 1024
+	annotation := metadata.peek("annotations").peek(lintAnnotation)
+	list := annotation.text()
+	if len(list) > maxLength {
+		annotation.failf("must be at most %d characters", maxLength)
+		return nil
+	}
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// newPod makes the workload's pod, with defaults and no containers yet.
+func (w workload) newPod(origin spec.Origin) *spec.Pod {
+	namespace := cmp.Or(w.namespace, spec.DefaultNamespace)
+	return &spec.Pod{
+		Origin: origin, Kind: w.kind, Name: w.name, Namespace: namespace,
+		UID:           cmp.Or(w.uid, stableUID(w.kind+"/"+namespace+"/"+w.name)),
+		RestartPolicy: spec.RestartAlways, GracePeriod: spec.DefaultGracePeriod, QOSClass: spec.BestEffort,
+		Custom: w.custom, LintDisabled: w.lintDisabled,
+	}
+}
+
+// stableUID has the form of a UUID and survives restarts, so that metrics keep their series.
+func stableUID(identity string) string {
+	sum := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+}
