@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 // Command is a program to start.
@@ -23,6 +25,15 @@ type Command struct {
 	DieWithAgent bool
 	// KeepGroup lets the child's process group outlive it.
 	KeepGroup bool
+}
+
+// Expand makes a command from words as a manifest has them, with $(VAR) expanded.
+func Expand(words []string, env []spec.EnvVar) Command {
+	cmd := Command{Name: words[0]}
+	for _, word := range words {
+		cmd.Argv = append(cmd.Argv, spec.Expand(word, env))
+	}
+	return cmd
 }
 
 // ErrNotFound and ErrNotExecutable are the causes that a shell reports as 127 and 126.

@@ -1,0 +1,80 @@
+// Package handlers makes one attempt at a probe or a hook, and gives one result.
+package handlers
+
+import (
+	"context"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// outputLimit is how much of a body or of a command's output is kept, as in the kubelet.
+const outputLimit = 10 << 10
+
+// kubernetesVersion is the kubelet that the user agents claim to behave like.
+const kubernetesVersion = "1.34"
+
+// Outcome is what one attempt found. A success has no reason and no message.
+type Outcome struct {
+	Result  status.Result
+	Reason  status.Reason
+	Message string
+	// CertExpiry is when the first of the server's certificates expires, if it showed any.
+	CertExpiry time.Time
+}
+
+// Handler makes one attempt, within the probe's timeout, and returns early if ctx ends.
+// It must not be called twice at once.
+type Handler func(ctx context.Context) Outcome
+
+// Environment is what handlers need besides their spec.
+type Environment struct {
+	// Host is where an action without a host aims.
+	Host    string
+	Version string
+	Secrets *Secrets
+	// Run runs a command in the container, as Reaper.Capture does. It fills in the Setting, and
+	// adds extraEnv to it.
+	Run func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error)
+}
+
+// Probe prepares the handler for one of a container's probes.
+func (e Environment) Probe(c *spec.Container, p *spec.Probe) Handler {
+	var attempt Handler
+	switch p.Kind() {
+	case spec.KindExec:
+		attempt = newExecProbe(e, c, p).attempt
+	case spec.KindHTTPGet:
+		attempt = newHTTPProbe(e, p.HTTPGet).attempt
+	case spec.KindTCPSocket:
+		attempt = tcpProbe{newDialer(p.TCPSocket.Address(e.Host))}.attempt
+	default:
+		attempt = newGRPCProbe(e, p).attempt
+	}
+	return func(ctx context.Context) Outcome {
+		ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+		defer cancel()
+		return attempt(ctx)
+	}
+}
+
+// userAgent opens as the kubelet's does, since apps filter their logs by that.
+func (e Environment) userAgent(product string) string {
+	return product + "/" + kubernetesVersion + " probe-agent/" + e.Version
+}
+
+func success() Outcome { return Outcome{Result: status.Success} }
+
+func failure(reason status.Reason, message string) Outcome {
+	return Outcome{Result: status.Failure, Reason: reason, Message: status.Shorten(message, outputLimit)}
+}
+
+func warning(reason status.Reason, message string) Outcome {
+	return Outcome{Result: status.Warning, Reason: reason, Message: status.Shorten(message, outputLimit)}
+}
+
+func unknown(message string) Outcome {
+	return Outcome{Result: status.Unknown, Reason: status.ReasonError, Message: status.Shorten(message, outputLimit)}
+}

@@ -1,0 +1,135 @@
+package handlers
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+const maxRequests = 10
+
+var errTooManyRedirects = fmt.Errorf("stopped after %d redirects", maxRequests)
+
+// httpClient sends an httpGet's request and follows redirects as the kubelet does.
+type httpClient struct {
+	spec      *spec.HTTPGet
+	url       *url.URL
+	userAgent string
+	secrets   *Secrets
+	dialer    dialer
+	tlsFiles  TLSFiles
+
+	// request and its wire form are kept from one attempt to the next, unless a header is in a file.
+	request *http.Request
+	wire    []byte
+}
+
+func newHTTPClient(env Environment, get *spec.HTTPGet, userAgent string) *httpClient {
+	u := get.URL(env.Host)
+	return &httpClient{
+		spec: get, url: u, userAgent: userAgent, secrets: env.Secrets,
+		dialer: newDialer(u.Host), tlsFiles: TLSFiles{Settings: get.TLS},
+	}
+}
+
+// get hands the final response to judge, and has closed every connection when it returns.
+func (c *httpClient) get(ctx context.Context, judge func(*http.Response) Outcome) Outcome {
+	if problem, ok := c.prepare(); !ok {
+		return problem
+	}
+	// A file that we cannot read is not the app's fault, so find out before dialling.
+	tlsConfig, err := c.tlsFiles.Config()
+	if err != nil {
+		return unknown(err.Error())
+	}
+	trip := &httpTrip{ctx: ctx, client: c, tlsConfig: tlsConfig}
+	defer trip.hangUp()
+	response, err := (&http.Client{Transport: trip, CheckRedirect: c.checkRedirect}).Do(c.request) //nolint:bodyclose // hangUp does
+	if err != nil {
+		return trip.witness.amend(c.requestFailure(ctx, err))
+	}
+	return trip.witness.amend(judge(response))
+}
+
+func (c *httpClient) prepare() (problem Outcome, ok bool) {
+	if c.request != nil && !slices.ContainsFunc(c.spec.Headers, isInFile) {
+		return Outcome{}, true
+	}
+	header, err := c.header()
+	if err != nil {
+		return unknown(err.Error()), false
+	}
+	// The kubelet counts a request that it cannot form as a failure.
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		if slices.ContainsFunc(header[name], func(v string) bool { return !httpguts.ValidHeaderFieldValue(v) }) {
+			return failure(status.ReasonError, fmt.Sprintf("Get %q: net/http: invalid header field value for %q", c.url.Redacted(), name)), false
+		}
+	}
+	request, err := http.NewRequest(http.MethodGet, c.url.String(), nil) //nolint:noctx // httpTrip has the context
+	var wire bytes.Buffer
+	if err == nil {
+		request.Header, request.Host, request.Close = header, header.Get("Host"), true
+		err = request.Write(&wire)
+	}
+	if err != nil {
+		return unknown("cannot form the request: " + c.secrets.Hide(err.Error())), false
+	}
+	c.request, c.wire = request, bytes.Clone(wire.Bytes())
+	return Outcome{}, true
+}
+
+func isInFile(h spec.Header) bool { return h.ValueFile != "" }
+
+func (c *httpClient) header() (http.Header, error) {
+	header := http.Header{}
+	for _, h := range c.spec.Headers {
+		if isInFile(h) {
+			var err error
+			if h.Value, err = c.secrets.ReadFile(h.ValueFile); err == nil && !httpguts.ValidHeaderFieldValue(h.Value) {
+				err = errors.New(h.ValueFile + " holds a line break or a control character")
+			}
+			if err != nil {
+				return nil, fmt.Errorf("cannot read the header %s: %w", h.Name, err)
+			}
+		}
+		header.Add(h.Name, h.Value)
+	}
+	if _, set := header["User-Agent"]; !set {
+		header.Set("User-Agent", c.userAgent)
+	}
+	if _, set := header["Accept"]; !set {
+		header.Set("Accept", "*/*")
+	} else if header.Get("Accept") == "" {
+		header.Del("Accept")
+	}
+	return header, nil
+}
+
+func (c *httpClient) checkRedirect(next *http.Request, via []*http.Request) error {
+	if next.URL.Hostname() != c.url.Hostname() {
+		return http.ErrUseLastResponse
+	}
+	if len(via) >= maxRequests {
+		return errTooManyRedirects
+	}
+	if c.spec.HTTPS && next.URL.Scheme != "https" {
+		// What was sent encrypted is not repeated in the clear.
+		for _, h := range c.spec.Headers {
+			if isInFile(h) {
+				next.Header.Del(h.Name)
+			}
+		}
+	}
+	next.Close = true
+	return nil
+}

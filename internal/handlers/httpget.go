@@ -1,0 +1,107 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+type httpProbe struct {
+	client     *httpClient
+	secrets    *Secrets
+	expectBody *regexp.Regexp
+}
+
+func newHTTPProbe(env Environment, get *spec.HTTPGet) *httpProbe {
+	p := &httpProbe{client: newHTTPClient(env, get, env.userAgent("kube-probe")), secrets: env.Secrets}
+	if get.ExpectBody != "" {
+		p.expectBody = regexp.MustCompile(get.ExpectBody) // validation has compiled it before
+	}
+	return p
+}
+
+func (p *httpProbe) attempt(ctx context.Context) Outcome {
+	return p.client.get(ctx, p.judge)
+}
+
+func (p *httpProbe) judge(response *http.Response) Outcome {
+	code := response.StatusCode
+	passed, redirected := code >= 200 && code < 400, code >= 300
+	body, err := readBody(response, passed && (redirected || p.expectBody != nil))
+	switch {
+	case !passed:
+		// Never the body: it may hold what the app would not want in an event.
+		return failure(status.ReasonStatus, fmt.Sprintf("HTTP probe failed with statuscode: %d", code))
+	case p.expectBody != nil && !p.expectBody.Match(body):
+		return p.mismatch(code, len(body), err)
+	case err != nil:
+		return warning(status.ReasonBody, fmt.Sprintf("HTTP probe got statuscode %d, but the body was cut short: %s", code, p.describe(err)))
+	case redirected:
+		message := "Probe terminated redirects, Response body: " + p.secrets.Hide(string(body))
+		if location := response.Header.Get("Location"); location != "" {
+			const locationLimit = 512
+			message = status.Shorten(message, outputLimit-2*locationLimit) +
+				" (not followed to " + status.Shorten(p.secrets.Hide(location), locationLimit) + ")"
+		}
+		return warning(status.ReasonRedirect, message)
+	default:
+		return success()
+	}
+}
+
+func (p *httpProbe) mismatch(code, size int, readErr error) Outcome {
+	message := fmt.Sprintf("HTTP probe got statuscode %d, but the body (%d bytes read) does not match %#q", code, size, p.expectBody)
+	switch {
+	case readErr == nil:
+		return failure(status.ReasonBody, message)
+	case isTimeout(readErr):
+		return failure(status.ReasonTimeout, message+": "+p.describe(readErr))
+	default:
+		return failure(status.ReasonBody, message+": "+p.describe(readErr))
+	}
+}
+
+func (p *httpProbe) describe(readErr error) string {
+	if isTimeout(readErr) {
+		return "timed out while reading it"
+	}
+	return p.secrets.Hide(readErr.Error())
+}
+
+// readBody reads up to the output limit. A longer body is cut silently.
+func readBody(response *http.Response, keep bool) ([]byte, error) {
+	limited := io.LimitReader(response.Body, outputLimit)
+	if keep {
+		return io.ReadAll(limited)
+	}
+	_, err := io.Copy(io.Discard, limited)
+	return nil, err
+}
+
+// requestFailure words an error from before the response's headers as the kubelet does.
+func (c *httpClient) requestFailure(ctx context.Context, err error) Outcome {
+	failed, _ := errors.AsType[*url.Error](err) // http.Client returns no other kind
+	// Only what the target chose is searched for secrets: a Host header may well equal our own address.
+	address, cause := failed.URL, failed.Err.Error()
+	if address != c.url.String() {
+		address = c.secrets.Hide(address)
+	}
+	message := func(cause string) string { return fmt.Sprintf("Get %q: %s", address, cause) }
+	switch {
+	case errors.Is(err, errTooManyRedirects):
+		return failure(status.ReasonRedirect, message(cause))
+	case ctx.Err() != nil && !isOwnTrouble(err):
+		return failure(status.ReasonTimeout, message("context deadline exceeded (Client.Timeout exceeded while awaiting headers)"))
+	case networkReason(err) == status.ReasonProtocol:
+		return failure(status.ReasonProtocol, message(c.secrets.Hide(cause)))
+	default:
+		return networkOutcome(err, message(cause))
+	}
+}

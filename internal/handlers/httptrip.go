@@ -1,0 +1,209 @@
+package handlers
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// headerLimit bounds a response's headers, together with any 1xx responses before it.
+	headerLimit = 256 << 10
+	// handshakeLimit is the kubelet's cap on a TLS handshake, whatever the probe's timeout.
+	handshakeLimit = 10 * time.Second
+	// lingerTime and lingerBytes bound the reading of a body that we do not want, which lets its
+	// sender finish without meeting a reset.
+	lingerTime  = 50 * time.Millisecond
+	lingerBytes = 4 << 20
+)
+
+var (
+	errHeadersTooLarge = fmt.Errorf("the response's headers exceed %d KiB", headerLimit>>10)
+	responseReaders    = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+)
+
+// httpTrip carries the requests of one attempt, each on a new connection. It stands in for
+// http.Transport, which starts several goroutines for a connection that we use once.
+type httpTrip struct {
+	ctx       context.Context //nolint:containedctx // lets one prepared request serve every attempt
+	client    *httpClient
+	tlsConfig *tls.Config
+	witness   tlsWitness
+
+	// The rest belongs to the current connection.
+	socket       conn
+	stream       net.Conn // socket, or TLS over it
+	stopWatching func() bool
+	http2        *http.ClientConn
+	limit        headerLimiter
+	reader       *bufio.Reader
+	body         watchedBody
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t *httpTrip) RoundTrip(request *http.Request) (*http.Response, error) {
+	t.hangUp()
+	useHTTP2, err := t.connect(request)
+	if err != nil {
+		return nil, err
+	}
+	if useHTTP2 {
+		return t.exchangeHTTP2(request)
+	}
+	return t.exchangeHTTP1(request)
+}
+
+func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
+	u, d := request.URL, t.client.dialer
+	if u.Scheme != "http" && u.Scheme != "https" {
+		return false, fmt.Errorf("unsupported protocol scheme %q", u.Scheme)
+	}
+	if u.Host != d.address {
+		defaultPort := "80"
+		if u.Scheme == "https" {
+			defaultPort = "443"
+		}
+		d = newDialer(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)))
+	}
+	socket, err := d.dial(t.ctx)
+	if err != nil {
+		return false, err
+	}
+	t.socket, t.stream = socket, socket
+	t.stopWatching = context.AfterFunc(t.ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
+	if u.Scheme == "http" {
+		return t.client.spec.HTTP2, nil
+	}
+
+	config := t.witness.watch(t.tlsConfig)
+	config.ServerName = cmp.Or(config.ServerName, u.Hostname())
+	config.NextProtos = []string{"h2", "http/1.1"}
+	secured := tls.Client(politeConn{socket}, config)
+	ctx, cancel := context.WithTimeout(t.ctx, handshakeLimit)
+	defer cancel()
+	if err := secured.HandshakeContext(ctx); err != nil {
+		t.witness.failed(err)
+		if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(record.RecordHeader[:]) == "HTTP/" {
+			return false, http.ErrSchemeMismatch
+		}
+		return false, handshakeError{err}
+	}
+	t.stream = secured
+	return secured.ConnectionState().NegotiatedProtocol == "h2", nil
+}
+
+func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) {
+	var writeErr error
+	if request == t.client.request {
+		_, writeErr = t.stream.Write(t.client.wire)
+	} else {
+		writeErr = request.Write(t.stream)
+	}
+	// A server may answer, and close, before it has read the request.
+	t.limit = headerLimiter{source: t.stream, left: headerLimit}
+	t.reader = responseReaders.Get().(*bufio.Reader)
+	t.reader.Reset(&t.limit)
+	if _, err := t.reader.Peek(1); err != nil {
+		return nil, cmp.Or(writeErr, err)
+	}
+	for {
+		response, err := http.ReadResponse(t.reader, request)
+		if err != nil {
+			if t.limit.left <= 0 {
+				err = errHeadersTooLarge
+			}
+			return nil, fmt.Errorf("net/http: HTTP/1.x transport connection broken: %w", err)
+		}
+		if code := response.StatusCode; code < 100 || code > 199 || code == http.StatusSwitchingProtocols {
+			t.limit.lifted = true
+			t.body = watchedBody{source: response.Body, unfinished: true}
+			response.Body = &t.body
+			return response, nil
+		}
+	}
+}
+
+// exchangeHTTP2 treats the stream as cleartext, since any TLS is already in place.
+func (t *httpTrip) exchangeHTTP2(request *http.Request) (*http.Response, error) {
+	var onlyHTTP2 http.Protocols
+	onlyHTTP2.SetUnencryptedHTTP2(true)
+	stream := t.stream
+	if stream == t.socket {
+		stream = politeConn{t.socket}
+	}
+	transport := &http.Transport{
+		Protocols:              &onlyHTTP2,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: headerLimit,
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10, MaxReadFrameSize: 16 << 10},
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return stream, nil },
+	}
+	var err error
+	if t.http2, err = transport.NewClientConn(t.ctx, "http", t.client.dialer.address); err != nil {
+		return nil, err
+	}
+	return t.http2.RoundTrip(request.WithContext(t.ctx))
+}
+
+// hangUp closes the current connection, if there is one.
+func (t *httpTrip) hangUp() {
+	if t.socket == nil {
+		return
+	}
+	switch {
+	case t.http2 != nil:
+		t.http2.Close()
+	case t.body.unfinished && t.ctx.Err() == nil:
+		_ = t.socket.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.CopyN(io.Discard, t.body.source, lingerBytes)
+		_ = t.socket.CloseWrite()
+	case t.body.source == nil || t.reader.Buffered() > 0:
+		_ = t.socket.CloseWrite()
+	}
+	t.stream.Close()
+	t.stopWatching()
+	if t.reader != nil {
+		t.reader.Reset(nil)
+		responseReaders.Put(t.reader)
+	}
+	t.socket, t.http2, t.reader, t.body = nil, nil, nil, watchedBody{}
+}
+
+// headerLimiter ends a stream whose headers go on for too long.
+type headerLimiter struct {
+	source io.Reader
+	left   int
+	lifted bool
+}
+
+func (l *headerLimiter) Read(p []byte) (int, error) {
+	if l.left <= 0 && !l.lifted {
+		return 0, errHeadersTooLarge
+	}
+	n, err := l.source.Read(p)
+	l.left -= n
+	return n, err
+}
+
+// watchedBody notes whether a body was read to its end. Its Close does nothing: the one that it
+// replaces would read an endless body for ever.
+type watchedBody struct {
+	source     io.Reader
+	unfinished bool
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	b.unfinished = err == nil
+	return n, err
+}
+
+func (*watchedBody) Close() error { return nil }
