@@ -23,7 +23,8 @@ async function fetchStatus() {
   try {
     const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (!response.ok) return { problem: `The agent cannot be reached (HTTP ${response.status}).` };
-    return { doc: await response.json() };
+    const doc = await response.json();
+    return doc.agent ? { doc } : { problem: "Something other than the agent answers here." };
   } catch {
     return { problem: "The agent cannot be reached." };
   }
