@@ -61,7 +61,7 @@ func handsOverSignals(script string) bool {
 func shellSyntaxWithoutShell(s subject) []remark {
 	var remarks []remark
 	for _, a := range s.actions() {
-		if a.Exec == nil {
+		if a.Exec == nil || len(a.Exec.Command) == 0 { // a template can stand for the whole command
 			continue
 		}
 		if consequence, mend := strandedSyntax(a.Exec.Command); consequence != "" {

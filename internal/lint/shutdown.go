@@ -43,7 +43,7 @@ func sleepTime(a spec.Action) time.Duration {
 	switch {
 	case a.Sleep != nil:
 		return a.Sleep.Duration
-	case a.Exec == nil:
+	case a.Exec == nil || len(a.Exec.Command) == 0:
 		return 0
 	}
 	commands := [][]string{a.Exec.Command}

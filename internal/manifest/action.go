@@ -2,7 +2,7 @@ package manifest
 
 import (
 	"cmp"
-	"regexp"
+	"regexp/syntax"
 	"strings"
 	"time"
 
@@ -81,11 +81,11 @@ func (r containerReader) readHTTPGet(v value) *spec.HTTPGet {
 }
 
 func readPattern(v value) string {
-	const maxLength = 1024 // compiling costs far more than reading
+	const maxLength = 1024 // parsing costs far more than reading
 	pattern := v.text()
 	if len(pattern) > maxLength {
 		v.failf("must be at most %d characters", maxLength)
-	} else if _, err := regexp.Compile(pattern); err != nil {
+	} else if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		v.failf("is not a regular expression: %q", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
 	return pattern
@@ -103,7 +103,7 @@ func (r containerReader) readHeader(v value) spec.Header {
 	if header.Value != "" && header.ValueFile != "" {
 		file.failf("may not be set beside value; keep one of them")
 	}
-	r.pod.Secrets = append(r.pod.Secrets, header.Value)
+	r.pod.Secrets = append(r.pod.Secrets, headerSecrets(header)...)
 	return header
 }
 

@@ -64,6 +64,9 @@ func (r *Result) One(workload, container string) (*spec.Pod, error) {
 // Runnable refuses a pod that can be explained but not probed. Its error is a spec.Problems.
 func Runnable(p *spec.Pod) error {
 	var problems spec.Problems
+	if len(p.Containers) == 0 {
+		problems = append(problems, spec.Problem{Origin: p.Origin, Message: "has only init containers; choose one with --container"})
+	}
 	for _, c := range p.AllContainers() {
 		problems = append(problems, c.Unrunnable...)
 	}

@@ -12,6 +12,7 @@ import (
 type containerReader struct {
 	*podReader
 	container *spec.Container
+	amounts   resourceAmounts
 }
 
 func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
@@ -35,7 +36,8 @@ func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
 	c.HasVolumes = v.peek("volumeMounts").length()+v.peek("volumeDevices").length() > 0
 
 	resources := v.get("resources")
-	r.resources = append(r.resources, readResources(resources))
+	amounts := readResources(resources)
+	r.resources = append(r.resources, amounts.forQOS())
 	limits := resources.peek("limits")
 	c.HasLimits = limits.is(typeMapping) && len(limits.node.Content) > 0
 
@@ -43,7 +45,7 @@ func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
 	if role == spec.Init && c.RestartPolicy == spec.RestartAlways {
 		c.Role = spec.Sidecar
 	}
-	reader := containerReader{r, c}
+	reader := containerReader{r, c, amounts}
 	reader.readProbesAndHooks(v)
 	reader.readEnv(v)
 	c.Fields = map[string]spec.Position{}
@@ -122,15 +124,15 @@ func readRestartRules(container value, c *spec.Container) {
 	}
 	for item := range rules.items() {
 		action, codes := item.get("action"), item.get("exitCodes")
-		if !item.allowOnly("action", "exitCodes") || !action.require() || !codes.require() {
+		if !item.allowOnly("action", "exitCodes") || !codes.require() {
 			continue
 		}
 		codes.allowOnly("operator", "values")
 		operator, values := codes.get("operator"), codes.get("values")
 		rule := spec.RestartRule{
 			Origin: item.origin(),
-			Action: oneOf(action, spec.ActionRestart, spec.ActionRestartAll),
-			NotIn:  operator.require() && oneOf(operator, "In", "NotIn") == "NotIn",
+			Action: requiredOneOf(action, spec.ActionRestart, spec.ActionRestartAll),
+			NotIn:  requiredOneOf(operator, "In", "NotIn") == "NotIn",
 		}
 		if values.length() > maxCodes {
 			values.failf("must have at most %d exit codes", maxCodes)

@@ -11,6 +11,9 @@ import (
 
 const tooDeep = "the input is nested deeper than the limit of 200 levels"
 
+// nodeBytes is about what a key or a value needs around it when written out: punctuation and indentation.
+const nodeBytes = 8
+
 // document is one parsed document, and what has been learnt about its nodes.
 type document struct {
 	*loader
@@ -47,8 +50,7 @@ type extent struct{ bytes, depth int }
 // flatten rids a tree of aliases, merge keys and repeated keys. An alias becomes a pointer to the
 // node that it names, and counts against the limits as the copy that it stands for.
 func (d *document) flatten(n *yaml.Node, depth int) (*yaml.Node, extent) {
-	const punctuation = 2 // what a value needs around it, such as ", "
-	size := extent{bytes: len(n.Value) + punctuation}
+	size := extent{bytes: len(n.Value) + nodeBytes}
 	origin := spec.Origin{Position: d.position(n)}
 	switch n.Kind {
 	case yaml.AliasNode:
@@ -56,9 +58,7 @@ func (d *document) flatten(n *yaml.Node, depth int) (*yaml.Node, extent) {
 		if size, complete = d.anchors[n.Alias]; !complete {
 			d.stop(origin, "this alias is inside its own anchor")
 		}
-		if d.bytes += size.bytes; d.bytes > maxBytes {
-			d.stop(origin, "aliases expand the input past the limit of 16 MiB")
-		}
+		d.grow(size.bytes, n)
 		n = n.Alias
 	case yaml.MappingNode, yaml.SequenceNode:
 		for i := 0; i < len(n.Content) && !d.stopped; i++ {
@@ -79,6 +79,12 @@ func (d *document) flatten(n *yaml.Node, depth int) (*yaml.Node, extent) {
 		d.anchors[n] = size
 	}
 	return n, size
+}
+
+func (d *document) grow(bytes int, at *yaml.Node) {
+	if d.bytes += bytes; d.bytes > maxBytes {
+		d.stop(spec.Origin{Position: d.position(at)}, "aliases expand the input past the limit of 16 MiB")
+	}
 }
 
 // settleKeys leaves each key once. As in kubectl the last one wins, even where that is a merged key
@@ -111,6 +117,7 @@ func (d *document) settleKeys(mapping *yaml.Node) {
 			d.fail(spec.Origin{Position: d.position(key)}, "a key must be a string; if this is a {{ template }}, render it first")
 		case key.Value == "<<" && (key.Style == 0 || key.Tag == "!!merge"):
 			for _, merged := range slices.Backward(d.mergedMappings(key, val)) {
+				d.grow(len(merged.Content)*nodeBytes, key) // merges can nest without any alias
 				for key, val := range pairs(merged) {
 					set(key, val, false)
 				}

@@ -48,7 +48,7 @@ func (r containerReader) readFieldRef(v value) (envSource, string) {
 	return fromField, text
 }
 
-func (r containerReader) readResourceFieldRef(ref, container value) (envSource, string) {
+func (r containerReader) readResourceFieldRef(ref value) (envSource, string) {
 	const one = spec.Quantity(1000)
 	resource := ref.get("resource")
 	if !resource.require() {
@@ -58,7 +58,7 @@ func (r containerReader) readResourceFieldRef(ref, container value) (envSource, 
 		return fromNowhere, "the resources of another container are not read"
 	}
 	bound, name, _ := strings.Cut(resource.text(), ".")
-	amounts := readResource(container.get("resources"), name)
+	amounts := r.amounts[name]
 	divisor := cmp.Or(readQuantity(ref.get("divisor"), one), one)
 	switch {
 	case bound == "requests":

@@ -48,14 +48,14 @@ func (r containerReader) readEnv(container value) {
 		env.entries = append(env.entries, entry)
 	}
 	for item := range container.get("env").concealed().items() {
-		env.entries = append(env.entries, r.readEnvEntry(item, container))
+		env.entries = append(env.entries, r.readEnvEntry(item))
 	}
 	if len(env.entries) > 0 {
 		container.doc.envs = append(container.doc.envs, env)
 	}
 }
 
-func (r containerReader) readEnvEntry(v, container value) envEntry {
+func (r containerReader) readEnvEntry(v value) envEntry {
 	v.warnOfTypos("name", "value", "valueFrom")
 	entry := envEntry{origin: v.origin(), name: v.get("name").validText(spec.ValidateEnvName), text: v.get("value").text()}
 	from := v.get("valueFrom")
@@ -74,7 +74,7 @@ func (r containerReader) readEnvEntry(v, container value) envEntry {
 	case "fieldRef":
 		entry.source, entry.text = r.readFieldRef(ref.get("fieldPath"))
 	case "resourceFieldRef":
-		entry.source, entry.text = r.readResourceFieldRef(ref, container)
+		entry.source, entry.text = r.readResourceFieldRef(ref)
 	case "fileKeyRef":
 		entry.source, entry.text = fromNowhere, "fileKeyRef needs a volume"
 		entry.optional = ref.get("optional").boolean(false)

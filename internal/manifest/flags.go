@@ -83,6 +83,5 @@ func urlSecrets(raw string, action spec.Action) []string {
 		return nil
 	}
 	password, _ := u.User.Password()
-	header := action.HTTPGet.Headers[0].Value
-	return []string{password, header, strings.TrimPrefix(header, "Basic ")}
+	return append(headerSecrets(action.HTTPGet.Headers[0]), password)
 }

@@ -23,16 +23,18 @@ func probeKeyLike(key string) string {
 	return closest(key, probeKeys...)
 }
 
+const inContainer = "directly in a container"
+
 // homeOf says where a key belongs, or gives "" for one that has nothing to do with probes.
 func homeOf(key string) string {
 	switch {
 	case slices.Contains(probeKeys, key), key == "lifecycle":
-		return "directly in a container"
+		return inContainer
 	case slices.Contains(hookKeys, key), key == "stopSignal":
 		return "under lifecycle"
 	case slices.Contains(handlerKeys, key):
 		return "directly under a probe or a hook"
-	case slices.Contains(timingKeys, key):
+	case slices.Contains(timingKeys, key), key == "terminationGracePeriodSeconds":
 		return "directly under a probe"
 	case key == "port", key == "path", key == "host", key == "scheme", key == "httpHeaders", key == "service", key == "command":
 		return "under a handler that has such a field"

@@ -15,6 +15,7 @@ import (
 const (
 	maxBytes      = 16 << 20
 	maxDepth      = 200
+	maxNodes      = 2_500_000 // in one document
 	maxProbes     = 10_000
 	maxContainers = 50_000
 	maxEnvBytes   = 64 << 20

@@ -64,7 +64,7 @@ func readObject(v value, implied objectType) {
 	case t.kind == "":
 		readFragment(v)
 	default:
-		readCustom(v, t.kind)
+		readCustom(v, t)
 	}
 }
 
@@ -103,23 +103,28 @@ func readFragment(v value) {
 	strayFinder{}.search(v)
 }
 
-func readCustom(v value, kind string) {
-	w := readWorkload(v, kind)
+func readCustom(v value, t objectType) {
+	w := readWorkload(v, t.kind)
 	w.custom = true
 	found := readNestedPods(w, v, v)
-	strayFinder{open: true, podless: found == 0}.search(v)
+	strayFinder{open: true, podless: found == 0 && !t.builtIn()}.search(v)
 }
 
-// readNestedPods reads every pod spec at or below v, and counts them.
-func readNestedPods(w workload, parent, v value) int {
+// readNestedPods reads every pod spec at or below v, and counts them. The template is the mapping
+// that holds v as its spec, or else v itself.
+func readNestedPods(w workload, template, v value) int {
 	if isPodSpec(v, w.custom) {
-		readPod(w, parent, v)
+		readPod(w, template, v)
 		return 1
 	}
 	found := 0
 	for key, field := range v.children() {
-		if !holdsNoProbes(key) && (field.is(typeMapping) || field.is(typeList)) {
+		switch {
+		case holdsNoProbes(key) || !field.isCollection():
+		case key == "spec":
 			found += readNestedPods(w, v, field)
+		default:
+			found += readNestedPods(w, field, field)
 		}
 	}
 	return found

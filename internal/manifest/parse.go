@@ -18,10 +18,21 @@ func (l *loader) readSource(source Source) {
 	if l.stopped {
 		return
 	}
-	for root, err := range yamlDocuments(source.Data) {
+	if tooDense(source.Data) {
+		l.stop(wholeFile(source.Name), "a document has more than the limit of about 2,500,000 keys, values and nested levels; split it with ---")
+		return
+	}
+	documents := yamlDocuments
+	if isJSON(source.Data) {
+		documents = jsonDocuments
+	}
+	for root, err := range documents(source.Data) {
 		if err != nil {
 			l.fail(syntaxProblem(source, err))
 			return
+		}
+		if typeOf(root) == typeNull {
+			continue
 		}
 		doc := newDocument(l, source.Name)
 		root, _ = doc.flatten(root, 1)
@@ -30,6 +41,33 @@ func (l *loader) readSource(source Source) {
 			return
 		}
 	}
+}
+
+// tooDense estimates the nodes of each document from its punctuation. The parser has no such limit,
+// and at over 150 bytes a node, 16 MiB of "1,1,1" would take more than a gigabyte.
+func tooDense(data []byte) bool {
+	nodes, keyed := 0, false
+	for line := range bytes.Lines(data) {
+		if string(bytes.TrimRight(line, " \r\n")) == "---" {
+			nodes = 0
+		}
+		for i, b := range line {
+			switch {
+			case b == ':' || b == '?':
+				nodes, keyed = nodes+2, true
+			case b == ',' && keyed:
+				nodes, keyed = nodes+1, false
+			case b == ',':
+				nodes += 2 // in {a, b} each key has an empty value
+			case b == '[' || b == '{', b == '-' && i+1 < len(line) && line[i+1] <= ' ':
+				nodes++
+			}
+		}
+		if nodes > maxNodes {
+			return true
+		}
+	}
+	return false
 }
 
 func yamlDocuments(data []byte) iter.Seq2[*yaml.Node, error] {

@@ -37,7 +37,7 @@ func readPod(w workload, template, podSpec value) *podReader {
 	}
 	r := newPodReader(w, template, podSpec)
 	pod := r.pod
-	pod.LintDisabled = slices.Concat(pod.LintDisabled, readLintDisabled(r.metadata))
+	pod.LintDisabled = append(slices.Clip(pod.LintDisabled), readLintDisabled(r.metadata)...)
 	podSpec.warnOfTypos("containers", "initContainers", "restartPolicy", "terminationGracePeriodSeconds", "readinessGates", "securityContext")
 	r.readRestartPolicy(podSpec.get("restartPolicy"))
 	r.readGracePeriod(podSpec)
@@ -58,7 +58,7 @@ func readPod(w workload, template, podSpec value) *podReader {
 	if !w.custom && containers.require() && containers.is(typeList) && containers.length() == 0 {
 		containers.failf("must list at least one container")
 	}
-	pod.QOSClass = spec.ClassifyQOS(readResources(podSpec.get("resources")), r.resources)
+	pod.QOSClass = spec.ClassifyQOS(readResources(podSpec.get("resources")).forQOS(), r.resources)
 	return r
 }
 

@@ -33,11 +33,6 @@ func (l *loader) resolveEnvs() {
 	}
 }
 
-func distinctSecrets(secrets []string) []string {
-	slices.Sort(secrets)
-	return slices.DeleteFunc(slices.Compact(secrets), func(s string) bool { return s == "" })
-}
-
 func (r envResolver) resolve(entry envEntry) {
 	switch entry.source {
 	case fromLiteral:
@@ -118,7 +113,7 @@ func (r envResolver) set(entry envEntry, name, text string) {
 	const overhead = 64 // about what a variable costs besides its text
 	r.spend(len(name)+len(text)+overhead, entry.origin)
 	if entry.storeKind == "Secret" {
-		r.pod.Secrets = append(r.pod.Secrets, text)
+		r.pod.Secrets = append(r.pod.Secrets, text, strings.TrimSpace(text)) // many end in a newline by accident
 	}
 	c := r.container
 	if i, ok := r.index[name]; ok {

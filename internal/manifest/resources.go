@@ -2,18 +2,42 @@ package manifest
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-func readResources(v value) spec.Resources {
-	return spec.Resources{CPU: readResource(v, "cpu"), Memory: readResource(v, "memory")}
+// resourceAmounts holds requests and limits by the resource's name.
+type resourceAmounts map[string]spec.Resource
+
+// readResources lets a missing request take its limit, as the API server does when the pod is made.
+func readResources(v value) resourceAmounts {
+	amounts := resourceAmounts{}
+	for name, field := range v.get("limits").fields() {
+		if isNodeResource(name) {
+			limit := readQuantity(field, 0)
+			amounts[name] = spec.Resource{Request: limit, Limit: limit}
+		}
+	}
+	for name, field := range v.get("requests").fields() {
+		if amount := amounts[name]; isNodeResource(name) {
+			amount.Request = readQuantity(field, amount.Request)
+			if amount.Limit > 0 && amount.Request > amount.Limit {
+				field.failf("is %s; must not be above its limit", field.shown())
+			}
+			amounts[name] = amount
+		}
+	}
+	return amounts
 }
 
-// readResource lets a missing request take its limit, as the API server does when the pod is made.
-func readResource(resources value, name string) spec.Resource {
-	limit := readQuantity(resources.get("limits").get(name), 0)
-	return spec.Resource{Request: readQuantity(resources.get("requests").get(name), limit), Limit: limit}
+// isNodeResource reports whether a resource is one that the QoS class or a variable can depend on.
+func isNodeResource(name string) bool {
+	return name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.HasPrefix(name, "hugepages-")
+}
+
+func (a resourceAmounts) forQOS() spec.Resources {
+	return spec.Resources{CPU: a["cpu"], Memory: a["memory"]}
 }
 
 func readQuantity(v value, fallback spec.Quantity) spec.Quantity {

@@ -78,6 +78,9 @@ func parseNumber(text string) (float64, bool) {
 	if n, err := strconv.ParseInt(plain, 0, 64); err == nil {
 		return float64(n), true
 	}
+	if n, err := strconv.ParseUint(plain, 0, 64); err == nil {
+		return float64(n), true
+	}
 	if strings.Trim(plain, "+-.0123456789eE") != "" {
 		return 0, false
 	}

@@ -1,24 +1,22 @@
 package manifest
 
-import (
-	"strings"
-	"unicode"
-)
+// longestName bounds the keys that are compared, so that it takes no allocation.
+const longestName = 40
 
 // closest finds the name that a key is probably a misspelling of, or gives "".
 func closest(key string, names ...string) string {
-	const longestName = 40
 	if len(key) > longestName {
 		return ""
 	}
-	key = foldSpelling(key)
-	best, bestDistance := "", 3
+	var keyBuffer, nameBuffer [longestName]byte
+	folded := foldSpelling(keyBuffer[:0], key)
+	best, bestDistance := "", longestName
 	for _, name := range names {
 		tolerance := min(len(name)/4, 2)
-		if len(key) < len(name)-tolerance || len(key) > len(name)+tolerance {
+		if len(folded) < len(name)-tolerance || len(folded) > len(name)+tolerance {
 			continue
 		}
-		if d := editDistance(key, strings.ToLower(name)); d <= tolerance && d < bestDistance {
+		if d := editDistance(folded, foldSpelling(nameBuffer[:0], name), tolerance); d <= tolerance && d < bestDistance {
 			best, bestDistance = name, d
 		}
 	}
@@ -26,36 +24,34 @@ func closest(key string, names ...string) string {
 }
 
 // foldSpelling drops case and separators, so that liveness_probe and LivenessProbe are one word.
-func foldSpelling(key string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
+// Bytes outside ASCII go too, since they are invisible or stand for a letter that looks the same.
+func foldSpelling(folded []byte, key string) []byte {
+	for _, b := range []byte(key) {
+		switch {
+		case 'A' <= b && b <= 'Z':
+			folded = append(folded, b-'A'+'a')
+		case 'a' <= b && b <= 'z', '0' <= b && b <= '9':
+			folded = append(folded, b)
 		}
-		return -1
-	}, key)
+	}
+	return folded
 }
 
 // editDistance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
-func editDistance(a, b string) int {
-	width := len(b) + 1
-	rows := make([]int, 3*width)
-	older, previous, current := rows[:width], rows[width:2*width], rows[2*width:]
-	for j := range previous {
-		previous[j] = j
+// It gives up with limit+1.
+func editDistance(a, b []byte, limit int) int {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
 	}
-	for i := range len(a) {
-		current[0] = i + 1
-		for j := range len(b) {
-			change := 1
-			if a[i] == b[j] {
-				change = 0
-			}
-			current[j+1] = min(previous[j+1]+1, current[j]+1, previous[j]+change)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				current[j+1] = min(current[j+1], older[j-1]+1)
-			}
-		}
-		older, previous, current = previous, current, older
+	if len(a) == 0 || len(b) == 0 {
+		return min(len(a)+len(b), limit+1)
 	}
-	return previous[len(b)]
+	if limit == 0 {
+		return 1
+	}
+	rest := min(editDistance(a[1:], b[1:], limit-1), editDistance(a[1:], b, limit-1), editDistance(a, b[1:], limit-1))
+	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
+		rest = min(rest, editDistance(a[2:], b[2:], limit-1))
+	}
+	return 1 + rest
 }

@@ -1,6 +1,6 @@
 package manifest
 
-import "slices"
+import "cmp"
 
 // strayFinder looks for the probes of an object that were not read because they are misspelt or in
 // the wrong place. Such a probe would silently never run.
@@ -14,42 +14,49 @@ type strayFinder struct {
 
 // holdsNoProbes reports whether a field holds free-form data, or a record of the past.
 func holdsNoProbes(key string) bool {
-	switch key {
-	case "annotations", "labels", "matchLabels", "nodeSelector", "managedFields", "status", "openAPIV3Schema":
-		return true
-	}
-	return false
+	return key == "annotations" || key == "managedFields" || key == "status" || key == "openAPIV3Schema"
+}
+
+// surroundings is what the mapping around a field is.
+type surroundings struct {
+	container, podSpec bool
+	// foreignContainer is a container outside any pod spec, such as a workflow's step.
+	foreignContainer bool
 }
 
 func (f strayFinder) search(v value) {
-	inContainer := v.doc.containerNodes[v.node]
-	if inContainer {
-		f.open = false
+	around := surroundings{container: v.doc.containerNodes[v.node]}
+	if f.open = f.open && !around.container; f.open {
+		around.podSpec, around.foreignContainer = v.peek("containers").is(typeList), v.hasAny("image")
 	}
 	for key, field := range v.children() {
 		if holdsNoProbes(key) || v.doc.faulty[field.at] {
 			continue
 		}
-		if key != "" && !v.doc.accounted[field.at] && f.report(key, field, v, inContainer) {
+		if key != "" && !v.doc.accounted[field.at] && f.report(key, field, around) {
 			continue
 		}
-		f.search(field)
+		if field.isCollection() {
+			f.search(field)
+		}
 	}
 }
 
 // report judges one field that nothing has read, and says whether it was a stray.
-func (f strayFinder) report(key string, field, parent value, inContainer bool) bool {
-	if meant := closest(key, listKeys...); meant != "" && meant != key && holdsProbe(field) {
-		field.failf("unknown field, so its probes would never run; did you mean %s?", meant)
-		return true
+func (f strayFinder) report(key string, field value, around surroundings) bool {
+	if field.is(typeList) || !f.open && field.is(typeMapping) {
+		if meant := closest(key, listKeys...); meant != "" && meant != key && holdsProbe(field) {
+			field.failf("unknown field, so its probes would never run; did you mean %s?", meant)
+			return true
+		}
 	}
-	meant := f.probeKeyMeant(key, field, parent, inContainer)
+	meant := f.keyMeant(key, field, around)
 	switch {
 	case meant == "":
 		return false
-	case f.podless:
+	case f.podless || around.foreignContainer && !around.podSpec:
 		field.warnf("is not in a pod spec's container, so it is not read")
-	case meant != key && inContainer && homeOf(meant) == homeOf("lifecycle"):
+	case meant != key && around.container && homeOf(meant) == inContainer:
 		field.failf("unknown field; did you mean %s?", meant)
 	case meant != key:
 		field.failf("unknown field; did you mean %s? It belongs %s", meant, homeOf(meant))
@@ -59,25 +66,21 @@ func (f strayFinder) report(key string, field, parent value, inContainer bool) b
 	return true
 }
 
-// probeKeyMeant gives the key of a probe, a hook or a part of one that a field seems to be.
-func (f strayFinder) probeKeyMeant(key string, field, parent value, inContainer bool) string {
-	if f.open {
-		if field.hasAny(handlerKeys...) || field.is(typeMapping) && parent.peek("containers").is(typeList) {
-			return closest(key, probeKeys...)
-		}
+// keyMeant gives the key of the probe, the hook or the part of one that a field seems to be.
+func (f strayFinder) keyMeant(key string, field value, around surroundings) string {
+	switch {
+	case f.open && (field.hasAny(handlerKeys...) || field.is(typeMapping) && around.podSpec):
+		return closest(key, probeKeys...)
+	case f.open:
 		return ""
+	case field.isCollection():
+		return cmp.Or(probeKeyLike(key), closest(key, handlerKeys...), closest(key, hookKeys...), closest(key, "lifecycle"))
+	case around.container:
+		return cmp.Or(probeKeyLike(key), closest(key, timingKeys...), closest(key, "stopSignal"))
+	case field.is(typeNumber):
+		return closest(key, timingKeys...)
 	}
-	// Outside a container a string is data, such as a volume's attribute.
-	if !inContainer && field.is(typeString) {
-		return ""
-	}
-	if meant := probeKeyLike(key); meant != "" {
-		return meant
-	}
-	if field.is(typeMapping) {
-		return closest(key, slices.Concat(handlerKeys, hookKeys, []string{"lifecycle"})...)
-	}
-	return closest(key, timingKeys...)
+	return "" // elsewhere a string is data, such as a label
 }
 
 // holdsProbe reports whether a container, or a list of them, has something like a probe.

@@ -115,6 +115,14 @@ func oneOf[T ~string](v value, allowed ...T) T {
 	return ""
 }
 
+// requiredOneOf is oneOf for a field that has no default.
+func requiredOneOf[T ~string](v value, allowed ...T) T {
+	if v.require() && v.is(typeString) && v.node.Value == "" {
+		v.failf("is required")
+	}
+	return oneOf(v, allowed...)
+}
+
 func joinWords(words []string, conjunction string) string {
 	last := len(words) - 1
 	if last < 1 {

@@ -68,6 +68,8 @@ func (v value) present() bool { return !v.is(typeNull) }
 
 func (v value) is(t valueType) bool { return typeOf(v.node) == t }
 
+func (v value) isCollection() bool { return v.node != nil && v.node.Kind != yaml.ScalarNode }
+
 // child does not let a path grow without bound, since every value below repeats it.
 func (v value) child(step string, node, at *yaml.Node) value {
 	const maxPath = 300
