@@ -54,7 +54,7 @@ func (v value) allowOnly(known ...string) bool {
 		field.account()
 		if meant := closest(key, known...); meant != "" {
 			field.failf("unknown field; did you mean %s?", meant)
-		} else if home := homeOf(key); home != "" {
+		} else if home := homeOf(key); home != "" && !isWrongHandler(key, known) {
 			field.failf("unknown field here; it belongs %s, so check the indentation", home)
 		} else {
 			field.failf("unknown field; the fields here are %s", joinWords(known, "and"))
@@ -62,6 +62,11 @@ func (v value) allowOnly(known ...string) bool {
 		v.doc.faulty[field.at] = true
 	}
 	return clean
+}
+
+// isWrongHandler reports whether a key is in the right place for a handler, but of a kind that is not offered there.
+func isWrongHandler(key string, known []string) bool {
+	return slices.Contains(handlerKeys, key) && slices.Contains(known, "exec")
 }
 
 // warnOfTypos warns of each field that is almost one of those that the agent reads.

@@ -150,5 +150,5 @@ func isPodSpec(v value, custom bool) bool {
 }
 
 func looksLikeContainer(v value) bool {
-	return v.is(typeMapping) && (holdsProbe(v) || v.hasAny("command", "args", "lifecycle", "env") || v.peek("image").is(typeString))
+	return v.is(typeMapping) && (holdsProbe(v) || v.hasAny("command", "args", "lifecycle", "env", "envFrom") || v.peek("image").is(typeString))
 }

@@ -111,10 +111,10 @@ func syntaxProblem(source Source, err error) (spec.Origin, string) {
 	case strings.HasPrefix(message, "unknown anchor"):
 		message = "this alias has no anchor; quote a value that begins with *"
 	}
-	return origin, "not valid YAML: " + message + syntaxHint(lineOf(source.Data, origin.Line))
+	return origin, "not valid YAML: " + message + syntaxHint(message, lineOf(source.Data, origin.Line))
 }
 
-func syntaxHint(line string) string {
+func syntaxHint(message, line string) string {
 	indentation := strings.TrimSuffix(line, strings.TrimLeft(line, " \t\u00a0"))
 	switch {
 	case strings.Contains(indentation, "\t"):
@@ -123,6 +123,14 @@ func syntaxHint(line string) string {
 		return "; this line has a no-break space in place of a space"
 	case strings.Contains(line, "{{"):
 		return "; render the template first"
+	case strings.Contains(message, "cannot start any token"):
+		return "; put the value in quotes, even a lone - in a [list]"
+	case strings.Contains(message, "unknown escape"):
+		return "; double the backslash, or use single quotes"
+	case strings.Contains(message, "mapping values are not allowed"):
+		return `; check the indentation, and quote a value that holds ": "`
+	case strings.Contains(message, "expected key"), strings.Contains(message, "expected '-'"):
+		return "; check the indentation"
 	}
 	return ""
 }

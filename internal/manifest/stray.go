@@ -45,8 +45,12 @@ func (f strayFinder) search(v value) {
 // report judges one field that nothing has read, and says whether it was a stray.
 func (f strayFinder) report(key string, field value, around surroundings) bool {
 	if field.is(typeList) || !f.open && field.is(typeMapping) {
-		if meant := closest(key, listKeys...); meant != "" && meant != key && holdsProbe(field) {
-			field.failf("unknown field, so its probes would never run; did you mean %s?", meant)
+		if meant := closest(key, listKeys...); meant != "" && holdsProbe(field) {
+			if meant == key {
+				field.failf("is outside the pod spec, so its probes would never run; check the indentation")
+			} else {
+				field.failf("unknown field, so its probes would never run; did you mean %s?", meant)
+			}
 			return true
 		}
 	}
@@ -76,7 +80,7 @@ func (f strayFinder) keyMeant(key string, field value, around surroundings) stri
 	case field.isCollection():
 		return cmp.Or(probeKeyLike(key), closest(key, handlerKeys...), closest(key, hookKeys...), closest(key, "lifecycle"))
 	case around.container:
-		return cmp.Or(probeKeyLike(key), closest(key, timingKeys...), closest(key, "stopSignal"))
+		return cmp.Or(probeKeyLike(key), closest(key, timingKeys...), closest(key, "stopSignal", "terminationGracePeriodSeconds"))
 	case field.is(typeNumber):
 		return closest(key, timingKeys...)
 	}

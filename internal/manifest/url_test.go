@@ -1,0 +1,90 @@
+package manifest
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func TestParseURL(t *testing.T) {
+	at := func(host string, port int) spec.Endpoint { return spec.Endpoint{Host: host, Port: port} }
+	exec := func(words ...string) spec.Action { return spec.Action{Exec: &spec.Exec{Command: words}} }
+	for raw, want := range map[string]spec.Action{
+		"http://web":                 {HTTPGet: &spec.HTTPGet{Endpoint: at("web", 80), Path: "/"}},
+		" HTTPS://[::1]/a%2Fb?c=d#e": {HTTPGet: &spec.HTTPGet{Endpoint: at("::1", 443), Path: "/a%2Fb?c=d", HTTPS: true}},
+		"http://u:p%40@:81/x": {HTTPGet: &spec.HTTPGet{
+			Endpoint: at("", 81), Path: "/x", Headers: []spec.Header{{Name: "Authorization", Value: "Basic dTpwQA=="}},
+		}},
+		"tcp://db:5432/":                 {TCPSocket: &spec.TCPSocket{Endpoint: at("db", 5432)}},
+		"grpc://a:1":                     {GRPC: &spec.GRPC{Endpoint: at("a", 1)}},
+		"grpcs://a:1/shop.Cart":          {GRPC: &spec.GRPC{Endpoint: at("a", 1), Service: "shop.Cart", UseTLS: true}},
+		"exec: cat  /tmp/ready ":         exec("cat", "/tmp/ready"),
+		`exec:sh -c 'a "b" \' "" x"y z"`: exec("sh", "-c", `a "b" \`, "", "xy z"),
+		`exec:a\ b "c\"\d" \d $X | \`:    exec("a b", `c"\d`, `\d`, "$X", "|", `\`),
+	} {
+		t.Run(raw, func(t *testing.T) {
+			got, err := ParseURL(raw)
+			equal(t, err, nil)
+			equal(t, got, want)
+		})
+	}
+}
+
+func TestParseURLRefusals(t *testing.T) {
+	for raw, want := range map[string]string{
+		"localhost:8080":       "the URL must be " + urlForms,
+		"ftp://u:hush@a":       "the URL must be " + urlForms,
+		"http://u:hush/x@a":    "the URL is malformed; check that the port is a number, and percent-encode special characters",
+		"http://a:99999":       "the port must be between 1 and 65535, inclusive",
+		"tcp://a":              "a tcp URL needs a port, as in tcp://127.0.0.1:8080",
+		"tcp://a:1/x":          "a tcp URL takes no path",
+		"grpc://u:hush@a:1":    "a grpc URL takes no user, password or query",
+		"exec: ":               "exec: needs a command, as in exec:cat /tmp/ready",
+		"exec:login 'hush now": "the command has a ' that is never closed",
+	} {
+		if _, err := ParseURL(raw); err == nil || err.Error() != want {
+			t.Errorf("%s: got %v, want %s", raw, err, want)
+		}
+	}
+}
+
+func TestFromFlags(t *testing.T) {
+	pod, err := FromFlags(ProbeFlags{Liveness: "http://u:hush@a", Readiness: "tcp://a:1", Period: time.Second, FailureThreshold: 5})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, probeNames([]*spec.Pod{pod}), "Pod/app app liveness, Pod/app app readiness")
+	p := pod.Containers[0].Readiness
+	equal(t, []time.Duration{p.Period, p.Timeout, pod.GracePeriod}, []time.Duration{time.Second, time.Second, 30 * time.Second})
+	equal(t, p.FailureThreshold, 5)
+	equal(t, pod.Secrets, []string{"Basic dTpodXNo", "dTpodXNo", "hush"})
+
+	pod, err = FromFlags(ProbeFlags{})
+	equal(t, err, nil)
+	equal(t, pod.HasProbes(), false)
+
+	_, err = FromFlags(ProbeFlags{Startup: "tcp://a:0", Period: time.Millisecond, Timeout: -1, InitialDelay: -1, FailureThreshold: -1})
+	equal(t, err.Error(), `--period: is 1ms; must be at least 10ms
+--timeout: is -1ns; must not be negative
+--initial-delay: is -1ns; must not be negative
+--failure-threshold: is -1; must be between 1 and 2147483647
+--startup: the port must be between 1 and 65535, inclusive`)
+}
+
+func FuzzParseURL(f *testing.F) {
+	for _, seed := range []string{"http://u:p@a:1/b?c", "grpcs://[::1]:1/s", "tcp://a:1", `exec:a "b c" \'`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		action, err := ParseURL(raw)
+		if err == nil {
+			checkAction(t, action)
+		}
+		const password = "hush-hush"
+		if _, err := ParseURL(strings.Replace(raw, "//", "//u:"+password+"@", 1)); err != nil && strings.Contains(err.Error(), password) {
+			t.Errorf("the error shows the password: %v", err)
+		}
+	})
+}
