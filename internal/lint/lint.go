@@ -17,11 +17,14 @@ type Options struct {
 	StartupTime time.Duration
 }
 
-// Validate refuses a rule name that does not exist, since it would silence nothing.
+// Validate refuses options that would silently do nothing.
 func (o Options) Validate() error {
+	if o.StartupTime < 0 {
+		return fmt.Errorf("--startup-time: is %s; must not be negative", o.StartupTime)
+	}
 	for _, id := range o.Disabled {
 		if !slices.ContainsFunc(Rules(), func(r Rule) bool { return r.ID == id }) {
-			return fmt.Errorf("no rule is named %q; lint --rules lists them", id)
+			return fmt.Errorf("--disable: no rule is named %q; lint --rules lists them", id)
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func startNotCovered(s subject) []remark {
 		mend = fmt.Sprintf("set the startupProbe's failureThreshold to %d", periodsIn(wanted-p.InitialDelay, p.Period))
 	}
 	return s.at(p.Type.Key(),
-		fmt.Sprintf("the %s probe allows %s to start (%s + %s), so an app that needs %s is killed each time before it is up",
+		fmt.Sprintf("the %s probe allows at most %s to start (%s + %s), so an app that needs %s is killed each time before it is up",
 			p.Type, seconds(p.InitialDelay+window(p)), seconds(p.InitialDelay), arithmetic(p), seconds(s.startupTime)),
 		mend)
 }
