@@ -115,14 +115,15 @@ func lastMessage(p Probe) string {
 // outlook says how far a probe is from changing its verdict, and what that would bring.
 func (d *Document) outlook(p Probe, running bool) string {
 	switch {
-	case !running, d.Endpoint.Terminating && p.Type != spec.Readiness:
+	case !running:
 		return "idle"
 	case p.Type == spec.Startup && p.State == StateSuccess:
 		return "done"
+	case d.Endpoint.Terminating && p.Type != spec.Readiness:
+		return "no effect now"
+	case p.Type != spec.Readiness && d.kills() && p.ConsecutiveFailures >= p.FailureThreshold:
+		return "threshold reached"
 	case p.State == StateFailure, p.Type == spec.Readiness && p.State == StateWaiting:
-		if p.Type != spec.Readiness && d.kills() {
-			return "threshold reached"
-		}
 		return plural(max(p.SuccessThreshold-p.ConsecutiveSuccesses, 1), "success", "successes") + " to pass"
 	default:
 		return plural(max(p.FailureThreshold-p.ConsecutiveFailures, 1), "failure", "failures") + " to " + d.consequence(p.Type)

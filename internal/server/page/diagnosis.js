@@ -77,13 +77,13 @@ export function standing(probe, container) {
 }
 
 // outlook says how far a probe is from changing its verdict, and what that would bring.
-// A resting probe makes no attempts.
+// A resting probe has no failures to count down.
 export function outlook(doc, probe, container) {
   const readiness = probe.type === "readiness";
   if (!container.state.running) return { lead: "Idle", rest: "the container isn't running", resting: true };
   if (probe.type === "startup" && probe.state === "success") return { lead: "Done", rest: "it runs once per process", resting: true };
-  if (doc.endpoint.terminating && !readiness) return { lead: "Idle", rest: "the pod is terminating", resting: true };
-  if (probe.state === "failure" && !readiness && kills(doc)) return { lead: "No failures left", rest: "being stopped" };
+  if (doc.endpoint.terminating && !readiness) return { lead: "No effect", rest: "the pod is terminating", resting: true };
+  if (probe.consecutiveFailures >= probe.failureThreshold && !readiness && kills(doc)) return { lead: "No failures left", rest: "being stopped" };
   if (probe.state === "failure" || (readiness && probe.state === "waiting")) {
     const needed = Math.max(probe.successThreshold - probe.consecutiveSuccesses, 1);
     return { lead: `Needs ${plural(needed, "success", "successes")}`, rest: readiness ? "to be ready" : "to pass" };
