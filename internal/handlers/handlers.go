@@ -35,10 +35,12 @@ type Environment struct {
 	Host    string
 	Version string
 	Secrets *Secrets
-	// Run runs a command in the container, as Reaper.Capture does. It fills in the Setting, and
-	// adds extraEnv to it.
-	Run func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error)
+	Run     RunFunc
 }
+
+// RunFunc runs a command in the container, as Reaper.Capture does. It fills in the Setting, and adds
+// extraEnv to it.
+type RunFunc func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error)
 
 // Probe prepares the handler for one of a container's probes.
 func (e Environment) Probe(c *spec.Container, p *spec.Probe) Handler {

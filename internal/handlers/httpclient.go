@@ -75,7 +75,7 @@ func (c *httpClient) prepare() (problem Outcome, ok bool) {
 			return failure(status.ReasonError, fmt.Sprintf("Get %q: net/http: invalid header field value for %q", c.url.Redacted(), name)), false
 		}
 	}
-	request, err := http.NewRequest(http.MethodGet, c.url.String(), nil) //nolint:noctx // httpTrip has the context
+	request, err := http.NewRequest(http.MethodGet, c.url.String(), nil) // httpTrip has the context
 	var wire bytes.Buffer
 	if err == nil {
 		request.Header, request.Host, request.Close = header, header.Get("Host"), true

@@ -33,7 +33,7 @@ var (
 // httpTrip carries the requests of one attempt, each on a new connection. It stands in for
 // http.Transport, which starts several goroutines for a connection that we use once.
 type httpTrip struct {
-	ctx       context.Context //nolint:containedctx // lets one prepared request serve every attempt
+	ctx       context.Context // lets one prepared request serve every attempt
 	client    *httpClient
 	tlsConfig *tls.Config
 	witness   tlsWitness

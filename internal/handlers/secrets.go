@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"unicode"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 const (
@@ -50,6 +52,23 @@ func (s *Secrets) Set(source string, values ...string) {
 		s.current = map[string][]string{}
 	}
 	s.current[source] = forms
+}
+
+// Learn hides a pod's secrets, those in files included, even before the probe that sends them has run.
+func (s *Secrets) Learn(pod *spec.Pod) {
+	s.Set("", pod.Secrets...)
+	for _, c := range pod.AllContainers() {
+		for _, action := range c.Actions() {
+			if action.HTTPGet == nil {
+				continue
+			}
+			for _, h := range action.HTTPGet.Headers {
+				if isInFile(h) {
+					_, _ = s.ReadFile(h.ValueFile) // the attempt reports a missing file
+				}
+			}
+		}
+	}
 }
 
 // ReadFile reads a secret, less trailing white space, and hides it from now on.

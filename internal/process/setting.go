@@ -33,6 +33,9 @@ func ContainerSetting(c *spec.Container) Setting {
 
 // WithEnv returns the setting with variables added or replaced.
 func (s Setting) WithEnv(vars ...spec.EnvVar) Setting {
+	if len(vars) == 0 {
+		return s
+	}
 	replaced := make(map[string]bool, len(vars))
 	for _, v := range vars {
 		replaced[v.Name] = true

@@ -60,6 +60,17 @@ func (c *Container) Hooks() []*Hook {
 	return slices.DeleteFunc([]*Hook{c.PostStart, c.PreStop, c.OnProbeFailure}, func(h *Hook) bool { return h == nil })
 }
 
+// Actions lists what the probes and the hooks do.
+func (c *Container) Actions() (actions []Action) {
+	for _, p := range c.Probes() {
+		actions = append(actions, p.Action)
+	}
+	for _, h := range c.Hooks() {
+		actions = append(actions, h.Action)
+	}
+	return actions
+}
+
 // EnvVar is one resolved environment variable.
 type EnvVar struct{ Name, Value string }
 

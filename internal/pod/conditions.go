@@ -1,0 +1,140 @@
+package pod
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// truth is a condition's status and when it last changed. The zero value has never been set.
+type truth struct {
+	holds bool
+	since time.Time
+}
+
+// set reports whether the status changed.
+func (t *truth) set(holds bool) bool {
+	changed := holds != t.holds
+	if changed || t.since.IsZero() {
+		t.holds, t.since = holds, time.Now()
+	}
+	return changed
+}
+
+// conditions holds only statuses. Their messages are costly in a large pod, and are worked out on demand.
+type conditions struct {
+	initialized, containersReady, ready truth
+	gates                               map[string]truth
+}
+
+// Locked: refresh brings the conditions up to date, and tells those who wait on Changed.
+func (p *Pod) refresh() {
+	conditions := &p.conditions
+	conditions.initialized.set(conditions.initialized.holds || !slices.ContainsFunc(p.containers, holdsUpInitialization))
+	conditions.containersReady.set(!p.stopping && !slices.ContainsFunc(p.containers, isUnready))
+	if conditions.ready.set(conditions.containersReady.holds && len(p.closedGates()) == 0) {
+		if conditions.ready.holds {
+			p.options.Log.Info("pod is ready")
+		} else if p.stopping {
+			p.options.Log.Info("pod is not ready")
+		} else {
+			p.options.Log.Warn("pod is not ready")
+		}
+	}
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}
+
+func holdsUpInitialization(c *container) bool {
+	return c.spec.Role == spec.Init && !c.succeeded() || c.spec.Role == spec.Sidecar && !c.started()
+}
+
+func isUnready(c *container) bool { return c.spec.Role != spec.Init && !c.ready() }
+
+// Locked: closedGates explains each readiness gate that is not true.
+func (p *Pod) closedGates() (reasons []string) {
+	for _, name := range p.spec.ReadinessGates {
+		if gate, set := p.conditions.gates[name]; !set {
+			reasons = append(reasons, fmt.Sprintf("corresponding condition of pod readiness gate %q does not exist.", name))
+		} else if !gate.holds {
+			reasons = append(reasons, fmt.Sprintf("the status of pod readiness gate %q is not \"True\", but False", name))
+		}
+	}
+	return reasons
+}
+
+// SetGate sets the condition behind one of the pod's readinessGates.
+func (p *Pod) SetGate(name string, open bool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.spec.ReadinessGates, name) {
+		return fmt.Errorf("the pod has no readiness gate %q; its readinessGates are %q", name, p.spec.ReadinessGates)
+	}
+	if p.conditions.gates == nil {
+		p.conditions.gates = map[string]truth{}
+	}
+	gate := p.conditions.gates[name]
+	gate.set(open)
+	p.conditions.gates[name] = gate
+	p.options.Log.Info(fmt.Sprintf("readiness gate %s set to %t", status.OneLine(name), open))
+	p.refresh()
+	return nil
+}
+
+// Locked: conditionList is the conditions as Kubernetes writes them.
+func (p *Pod) conditionList() (list []status.Condition) {
+	add := func(conditionType string, t truth, reason, message string) {
+		condition := status.Condition{Type: conditionType, Status: status.True, LastTransitionTime: stamp(t.since)}
+		if !t.holds {
+			condition.Status, condition.Message = status.False, message
+		}
+		if !t.holds || reason == podCompleted {
+			condition.Reason = reason
+		}
+		list = append(list, condition)
+	}
+	for _, name := range p.spec.ReadinessGates {
+		if gate, set := p.conditions.gates[name]; set {
+			add(name, gate, "", "")
+		}
+	}
+	initReason, reason := "ContainersNotInitialized", "ContainersNotReady"
+	message := "containers with unready status: " + p.names(isUnready)
+	switch p.finalPhase {
+	case status.PhaseSucceeded:
+		initReason, reason, message = podCompleted, podCompleted, ""
+	case status.PhaseFailed:
+		reason, message = "PodFailed", ""
+	default:
+	}
+	fromTheStart := truth{holds: true, since: p.startTime}
+	add(status.PodReadyToStartContainers, fromTheStart, "", "")
+	add(status.Initialized, p.conditions.initialized, initReason, "containers with incomplete status: "+p.names(holdsUpInitialization))
+	if p.conditions.containersReady.holds {
+		add(status.Ready, p.conditions.ready, "ReadinessGatesNotReady", strings.Join(p.closedGates(), ", "))
+	} else {
+		add(status.Ready, p.conditions.ready, reason, message)
+	}
+	add(status.ContainersReady, p.conditions.containersReady, reason, message)
+	add(status.PodScheduled, fromTheStart, "", "")
+	return list
+}
+
+const podCompleted = "PodCompleted"
+
+// Locked.
+func (p *Pod) names(matches func(*container) bool) string {
+	var names []string
+	for _, c := range p.containers {
+		if matches(c) {
+			names = append(names, c.spec.Name)
+		}
+	}
+	return "[" + strings.Join(names, " ") + "]"
+}

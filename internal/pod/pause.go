@@ -1,0 +1,63 @@
+package pod
+
+import (
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// pause is a time during which no verdict kills.
+type pause struct {
+	// timer is nil unless a pause is on.
+	timer          *time.Timer
+	until, endedAt time.Time
+}
+
+func (p *pause) active() bool { return p.timer != nil }
+
+func (p *pause) cancel() {
+	if p.active() {
+		p.timer.Stop()
+		p.timer, p.until = nil, time.Time{}
+	}
+}
+
+// Pause keeps verdicts from killing anything for a time, in place of any earlier pause.
+// A kill that has already begun goes on.
+func (p *Pod) Pause(d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pause.cancel()
+	until := time.Now().Add(d)
+	p.pause.until = until
+	p.pause.timer = time.AfterFunc(d, func() {
+		p.locked(func() {
+			if p.pause.until.Equal(until) {
+				p.resume()
+			}
+		})
+	})
+	p.options.Log.Info("paused for " + d.String() + ": probes run, but nothing is killed")
+	p.refresh()
+}
+
+// Resume ends a pause. Failures then count afresh.
+func (p *Pod) Resume() { p.locked(p.resume) }
+
+// Locked.
+func (p *Pod) resume() {
+	if !p.pause.active() {
+		return
+	}
+	p.pause.cancel()
+	p.pause.endedAt = time.Now()
+	for _, c := range p.containers {
+		for _, probe := range c.probes {
+			if probe.spec.Type != spec.Readiness && probe.shouldRun() && probe.tally.Successes == 0 {
+				probe.reset()
+			}
+		}
+	}
+	p.options.Log.Info("resumed")
+	p.refresh()
+}

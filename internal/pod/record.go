@@ -1,0 +1,70 @@
+package pod
+
+import (
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+const (
+	historyLength = 40
+	// historyMessageLimit and messageLimit shorten the copies of a message of which there are many.
+	historyMessageLimit = 256
+	messageLimit        = 1024
+)
+
+// record is what a probe has seen. It outlives restarts and reloads.
+type record struct {
+	Counts
+	last, lastFailure status.Attempt
+	history           []status.Attempt
+}
+
+func newRecord() record { return record{Counts: Counts{Durations: newHistogram(durationBounds)}} }
+
+func (r *record) differsFromLast(a runner.Attempt) bool {
+	return a.Result != r.last.Result || a.Reason != r.last.Reason
+}
+
+func (r *record) add(a runner.Attempt) {
+	attempt := a.Status()
+	entry := brief(attempt, historyMessageLimit)
+	if n := len(r.history); n > 0 && r.history[n-1].Message == entry.Message {
+		entry.Message = r.history[n-1].Message // one copy serves a run of equal messages
+	}
+	r.last, r.history = attempt, appendBounded(r.history, historyLength, entry)
+
+	r.Durations.observe(a.Duration)
+	if !a.CertExpiry.IsZero() {
+		r.CertExpiry = a.CertExpiry
+	}
+	switch a.Result {
+	case status.Success, status.Warning:
+		r.Successful++
+		r.LastSuccess = a.Began.Add(a.Duration)
+	case status.Unknown:
+		r.Unknown++
+	case status.Failure:
+		r.Failed++
+		r.lastFailure = attempt
+		if r.FailuresByReason == nil {
+			r.FailuresByReason = map[status.Reason]uint64{}
+		}
+		r.FailuresByReason[a.Reason]++
+	}
+}
+
+func brief(a status.Attempt, limit int) status.Attempt {
+	a.Message = status.Shorten(a.Message, limit)
+	return a
+}
+
+// Counts sums up all of a probe's attempts.
+type Counts struct {
+	Successful, Failed, Unknown uint64
+	FailuresByReason            map[status.Reason]uint64
+	Durations                   Histogram
+	// LastSuccess and CertExpiry are zero until there is one.
+	LastSuccess, CertExpiry time.Time
+}

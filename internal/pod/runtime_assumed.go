@@ -1,0 +1,57 @@
+package pod
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// Assumed is the runtime that takes each container as running. Exec probes run beside the agent.
+type Assumed struct {
+	Reaper   *process.Reaper
+	Handlers handlers.Environment
+}
+
+// Mode implements Runtime.
+func (*Assumed) Mode() status.Mode { return status.ModeMonitor }
+
+// Start implements Runtime.
+func (a *Assumed) Start(*spec.Container) (Process, error) { return assumedProcess{a}, nil }
+
+// Probe prepares a probe of a container.
+func (a *Assumed) Probe(c *spec.Container, p *spec.Probe) handlers.Handler {
+	env := a.Handlers
+	if p.Exec != nil {
+		env.Run = runIn(a.Reaper, process.ContainerSetting(c))
+	}
+	return env.Probe(c, p)
+}
+
+func runIn(reaper *process.Reaper, setting process.Setting) handlers.RunFunc {
+	return func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error) {
+		cmd.Setting = setting.WithEnv(extraEnv...)
+		return reaper.Capture(ctx, cmd, limit)
+	}
+}
+
+var errNoProcess = errors.New("the agent is not attached to a process")
+
+type assumedProcess struct{ *Assumed }
+
+func (assumedProcess) PID() int                    { return 0 }
+func (assumedProcess) StartedAt() time.Time        { return time.Time{} }
+func (assumedProcess) Done() <-chan struct{}       { return nil }
+func (assumedProcess) Exit() Exit                  { return Exit{} }
+func (assumedProcess) Signal(syscall.Signal) error { return errNoProcess }
+func (assumedProcess) Kill() error                 { return errNoProcess }
+func (assumedProcess) Release() error              { return nil }
+
+func (assumedProcess) Hook(context.Context, *spec.Hook, ...spec.EnvVar) handlers.HookResult {
+	return handlers.HookResult{Err: errNoProcess}
+}

@@ -1,0 +1,58 @@
+package pod
+
+import (
+	"context"
+	"syscall"
+
+	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// Attached is the runtime that finds a process which something else starts and restarts.
+type Attached struct {
+	Finder   process.Finder
+	Reaper   *process.Reaper
+	Handlers handlers.Environment
+}
+
+// Mode implements Runtime.
+func (*Attached) Mode() status.Mode { return status.ModeAttached }
+
+// Start implements Runtime.
+func (a *Attached) Start(*spec.Container) (Process, error) {
+	found, err := a.Finder.Find()
+	if err != nil {
+		return nil, err
+	}
+	p := attachedProcess{Attached: found, Environment: a.Handlers}
+	p.Run = func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error) {
+		setting, err := found.Setting()
+		if err != nil {
+			return process.Output{}, err
+		}
+		cmd.KeepGroup = false // nothing here would end a hook's leftovers with the app
+		return runIn(a.Reaper, setting)(ctx, cmd, extraEnv, limit)
+	}
+	return p, nil
+}
+
+type attachedProcess struct {
+	*process.Attached
+	handlers.Environment
+}
+
+func (p attachedProcess) Exit() Exit {
+	if code, known := p.ExitCode(); known {
+		return Exit{Code: code}
+	}
+	return Exit{Code: status.ExitCodeUnknown}
+}
+
+func (p attachedProcess) Kill() error { return p.Signal(syscall.SIGKILL) }
+
+func (p attachedProcess) Release() error {
+	p.Close()
+	return nil
+}
