@@ -1,0 +1,81 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// maxSnapshots bounds the copies of the pod's state that requests hold at once.
+const maxSnapshots = 4
+
+// Routes is every path that the agent serves. Without a token, writes are refused.
+func Routes(p *pod.Pod, metrics http.Handler, token TokenSource) http.Handler {
+	mux := http.NewServeMux()
+	snapshots := make(chan struct{}, maxSnapshots)
+	mux.Handle("GET /metrics", inTurn(snapshots, metrics))
+	mux.Handle("GET /status", inTurn(snapshots, serveStatus(p)))
+	for path, question := range map[string]spec.ProbeType{"/startupz": spec.Startup, "/livez": spec.Liveness, "/readyz": spec.Readiness} {
+		mux.Handle("GET "+path, serveHealth(p, question))
+		mux.Handle("GET "+path+"/{container}", serveHealth(p, question))
+	}
+	mux.Handle("POST /pause", token.guard(servePause(p)))
+	mux.Handle("POST /resume", token.guard(serveResume(p)))
+	mux.Handle("POST /gates/{type...}", token.guard(serveGate(p)))
+	mux.Handle("GET /", pageHandler())
+	return mux
+}
+
+func inTurn(slots chan struct{}, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			next.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	}
+}
+
+func serveStatus(p *pod.Pod) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		setHeaders(w, "application/json")
+		_ = json.NewEncoder(w).Encode(p.Status()) // fails only if the client has gone
+	}
+}
+
+func serveHealth(p *pod.Pod, question spec.ProbeType) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var reasons []string
+		name, found := r.PathValue("container"), true
+		if name == "" {
+			reasons = p.Health(question)
+		} else {
+			reasons, found = p.ContainerHealth(question, name)
+		}
+		switch {
+		case !found:
+			reply(w, http.StatusNotFound, fmt.Sprintf("no container is named %q", name))
+		case len(reasons) > 0:
+			reply(w, http.StatusServiceUnavailable, strings.Join(reasons, "\n"))
+		default:
+			reply(w, http.StatusOK, "ok")
+		}
+	}
+}
+
+func reply(w http.ResponseWriter, code int, text string) {
+	setHeaders(w, "text/plain; charset=utf-8")
+	w.WriteHeader(code)
+	fmt.Fprintln(w, text)
+}
+
+func setHeaders(w http.ResponseWriter, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+}
