@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+const (
+	// logBacklog is how many lines may wait for a standard error that is slow or unread.
+	logBacklog   = 1024
+	logFlushTime = time.Second
+)
+
+type logFlags struct{ level, format *choice }
+
+func (f *logFlags) register(flags *pflag.FlagSet) {
+	f.level, f.format = newChoice("info", "debug", "warn", "error"), newChoice("console", "json")
+	flags.Var(f.level, "log.level", "least severe level to log")
+	flags.Var(f.format, "log.format", "format of the log")
+}
+
+// open returns a logger that never blocks, and a function that flushes it.
+func (f *logFlags) open() (*zap.Logger, func()) {
+	config := zapcore.EncoderConfig{
+		TimeKey: "time", LevelKey: "level", NameKey: "container", MessageKey: "message", ConsoleSeparator: " ",
+		EncodeTime: zapcore.RFC3339NanoTimeEncoder, EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeDuration: zapcore.StringDurationEncoder,
+	}
+	encoder := zapcore.NewJSONEncoder(config)
+	if f.format.value == "console" {
+		config.EncodeTime, config.EncodeLevel = zapcore.ISO8601TimeEncoder, zapcore.CapitalLevelEncoder
+		config.EncodeName = func(name string, out zapcore.PrimitiveArrayEncoder) { out.AppendString(name + ":") }
+		if isTerminal(os.Stderr) && os.Getenv("NO_COLOR") == "" {
+			config.EncodeTime, config.EncodeLevel = zapcore.TimeEncoderOfLayout("15:04:05.000"), zapcore.CapitalColorLevelEncoder
+		}
+		encoder = zapcore.NewConsoleEncoder(config)
+	}
+	level, _ := zapcore.ParseLevel(f.level.value) // each choice is a level
+	queue := &logQueue{lines: make(chan []byte, logBacklog), flushed: make(chan struct{})}
+	log := zap.New(zapcore.NewCore(encoder, zapcore.AddSync(queue), level))
+	go queue.drain(os.Stderr, log)
+	return log, queue.flush
+}
+
+// logQueue drops lines rather than hold up a probe.
+type logQueue struct {
+	// lines ends with a nil. It is never closed, so a late line does no harm.
+	lines   chan []byte
+	dropped atomic.Int64
+	flushed chan struct{}
+}
+
+func (q *logQueue) Write(line []byte) (int, error) {
+	select {
+	case q.lines <- bytes.Clone(line):
+	default:
+		q.dropped.Add(1)
+	}
+	return len(line), nil
+}
+
+func (q *logQueue) drain(out io.Writer, log *zap.Logger) {
+	defer close(q.flushed)
+	for line := <-q.lines; line != nil; line = <-q.lines {
+		_, _ = out.Write(line) // there is nowhere to report this
+		if len(q.lines) == 0 && q.dropped.Load() > 0 {
+			log.Error("log lines were dropped, since standard error was not read in time", zap.Int64("count", q.dropped.Swap(0)))
+		}
+	}
+}
+
+func (q *logQueue) flush() {
+	timeout := time.After(logFlushTime)
+	select {
+	case q.lines <- nil:
+		select {
+		case <-q.flushed:
+		case <-timeout:
+		}
+	case <-timeout:
+	}
+}

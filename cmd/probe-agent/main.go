@@ -1,0 +1,51 @@
+// Command probe-agent runs Kubernetes startup, liveness and readiness probes anywhere.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func main() { os.Exit(execute()) }
+
+// execute takes an error for bad usage or configuration, unless it says otherwise.
+func execute() int {
+	err := newRootCommand().Execute()
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{code: 2, cause: err}
+	}
+	if exit.cause != nil {
+		for line := range strings.Lines(exit.cause.Error()) {
+			fmt.Fprintln(os.Stderr, status.OneLine(line))
+		}
+	}
+	return exit.code
+}
+
+// exitError ends the program with a status. Its cause is nil if all has been said already.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e *exitError) Error() string { return "exit status " + strconv.Itoa(e.code) }
+
+// failed is the error of a command that was rightly used but did not get its way.
+func failed(cause error) error { return &exitError{code: 1, cause: cause} }
+
+// failedUnless is the silent error of a command whose output is a verdict.
+func failedUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return failed(nil)
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func newRootCommand() *cobra.Command {
+	logFlags := &logFlags{}
+	root := &cobra.Command{
+		Use:   "probe-agent",
+		Short: "Kubernetes probes, anywhere",
+		Long: `probe-agent runs a manifest's startup, liveness and readiness probes as the kubelet would,
+with no cluster, and says why they fail.
+
+Any flag can also come from the environment: --web.listen-address from PROBE_AGENT_WEB_LISTEN_ADDRESS.`,
+		Example: `  probe-agent run -f pod.yaml
+  probe-agent monitor -f deployment.yaml
+  probe-agent check http://127.0.0.1:8080/healthz`,
+		Version:           agentVersion(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readFlagsFromEnvironment(cmd.Flags()) },
+	}
+	logFlags.register(root.PersistentFlags())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newRunCommand(logFlags),
+		newMonitorCommand(logFlags),
+		newCheckCommand(),
+		newExplainCommand(),
+		newLintCommand(),
+		newStatusCommand(),
+		newPauseCommand(),
+		newResumeCommand(),
+		newGateCommand(),
+		newVersionCommand(),
+		newCompletionCommand(),
+	)
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  probe-agent help run"
+	return root
+}
+
+// readFlagsFromEnvironment leaves Changed alone, so that it still means "on the command line".
+func readFlagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		// An image's PROBE_AGENT_VERSION is not a request for --version.
+		if flag.Changed || flag.Name == "help" || flag.Name == "version" {
+			return
+		}
+		name := "PROBE_AGENT_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(flag.Name))
+		if value := os.Getenv(name); value != "" {
+			if setErr := flag.Value.Set(value); setErr != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", name, setErr))
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func newPauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "pause",
+		Short:   "Keep a running agent from killing anything, for a time",
+		Example: "  probe-agent pause --for 10m --token-file /etc/probe-agent/token",
+		Args:    cobra.NoArgs,
+	}
+	length := cmd.Flags().Duration("for", 10*time.Minute, "how long the pause lasts")
+	return writing(cmd, func([]string) (string, url.Values, error) {
+		if *length <= 0 {
+			return "", nil, errors.New("--for must be positive")
+		}
+		return "/pause", url.Values{"for": {length.String()}}, nil
+	})
+}
+
+func newResumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resume",
+		Short:   "End a running agent's pause",
+		Example: "  probe-agent resume --token-file /etc/probe-agent/token",
+		Args:    cobra.NoArgs,
+	}
+	return writing(cmd, func([]string) (string, url.Values, error) { return "/resume", nil, nil })
+}
+
+func newGateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "gate TYPE true|false",
+		Short:   "Set one of the readinessGates of a running agent's pod",
+		Example: "  probe-agent gate example.com/warmed-up true --token-file /etc/probe-agent/token",
+		Args:    cobra.ExactArgs(2),
+	}
+	return writing(cmd, func(args []string) (string, url.Values, error) {
+		if args[1] != "true" && args[1] != "false" {
+			return "", nil, fmt.Errorf("a gate is true or false, not %q", args[1])
+		}
+		return "/gates/" + args[0], url.Values{"status": {args[1]}}, nil
+	})
+}
+
+// writing makes cmd post to a running agent, at the path that its arguments lead to.
+func writing(cmd *cobra.Command, target func(args []string) (path string, query url.Values, err error)) *cobra.Command {
+	flags := addClientFlags(cmd)
+	cmd.Flags().StringVar(&flags.tokenFile, "token-file", "", "`file` with the agent's token")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		path, query, err := target(args)
+		if err != nil {
+			return err
+		}
+		c, err := flags.connect()
+		if err != nil {
+			return err
+		}
+		answer, err := c.call(cmd.Context(), http.MethodPost, path, query)
+		if err != nil {
+			return failed(err)
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), status.OneLine(string(answer)))
+		return nil
+	}
+	return cmd
+}
