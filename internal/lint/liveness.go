@@ -81,7 +81,7 @@ func targetHost(a spec.Action) (host, field string) {
 		return e.Host, string(a.Kind()) + ".host"
 	}
 	fetches := false
-	for _, word := range strings.Fields(strings.Join(a.Exec.Command, " ")) {
+	for word := range strings.FieldsSeq(strings.Join(a.Exec.Command, " ")) {
 		word = strings.Trim(word, `"';`)
 		fetches = fetches || path.Base(word) == "curl" || path.Base(word) == "wget"
 		if u, err := url.Parse(word); fetches && err == nil && u.Host != "" {

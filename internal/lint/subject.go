@@ -60,7 +60,8 @@ func (s subject) timingField(p *spec.Probe, name string) string {
 
 // window is how long a probe goes on failing before it acts. It saturates at over a century.
 func window(p *spec.Probe) time.Duration {
-	return min(time.Duration(p.FailureThreshold), math.MaxInt64/2/p.Period) * p.Period
+	periods := min(int64(p.FailureThreshold), math.MaxInt64/2/int64(p.Period))
+	return time.Duration(periods) * p.Period
 }
 
 // arithmetic shows how a probe's window comes about, as in "3 × 10s".

@@ -2,8 +2,11 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // objectType is an object's apiVersion and kind. A bare container or pod spec has neither.
@@ -33,6 +36,18 @@ func (t objectType) podSpecPath() []string {
 	return nil
 }
 
+// validate refuses a misspelt kind, which would otherwise pass for a custom resource's.
+func (t objectType) validate() error {
+	meant := closest(t.kind, "Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "ConfigMap", "Secret")
+	switch {
+	case t.builtIn() && meant != "" && meant != t.kind:
+		return fmt.Errorf("did you mean %s?", meant)
+	case strings.ContainsFunc(t.kind, func(r rune) bool { return r > unicode.MaxASCII || r == ' ' || r == '/' }):
+		return errors.New("must be one word of ASCII letters and digits")
+	}
+	return nil
+}
+
 // readObject reads a document or an item of a list. The items of a typed list may omit their type.
 func readObject(v value, implied objectType) {
 	switch {
@@ -48,6 +63,10 @@ func readObject(v value, implied objectType) {
 	t := objectType{
 		apiVersion: cmp.Or(v.get("apiVersion").text(), implied.apiVersion),
 		kind:       cmp.Or(readName(v.get("kind")), implied.kind),
+	}
+	if err := t.validate(); err != nil {
+		v.get("kind").failf("is %s; %v", quote(t.kind), err)
+		return
 	}
 	itemKind, isList := strings.CutSuffix(t.kind, "List")
 	switch {

@@ -100,27 +100,29 @@ func syntaxProblem(source Source, err error) (spec.Origin, string) {
 	}
 	origin.Line, origin.Column = failure.Mark.Line, max(failure.Mark.Column, 1)
 	message := failure.Message
-	// Two of the parser's messages quote a value, which may be a password.
 	switch {
 	case message == tooDeep:
 		return origin, message
 	case failure.Stage == yaml.ReaderStage:
 		return wholeFile(source.Name), "not readable as text: " + message + "; save the file as UTF-8"
-	case failure.Stage == yaml.ResolverStage:
-		message = "the value does not fit its tag"
-	case strings.HasPrefix(message, "unknown anchor"):
+	case strings.HasPrefix(message, "unknown anchor"): // it quotes the name, which may be a password
 		message = "this alias has no anchor; quote a value that begins with *"
 	}
-	return origin, "not valid YAML: " + message + syntaxHint(message, lineOf(source.Data, origin.Line))
+	before, line := linesUpTo(source.Data, origin.Line)
+	return origin, "not valid YAML: " + message + syntaxHint(message, before, line)
 }
 
-func syntaxHint(message, line string) string {
+func syntaxHint(message, before, line string) string {
 	indentation := strings.TrimSuffix(line, strings.TrimLeft(line, " \t\u00a0"))
 	switch {
 	case strings.Contains(indentation, "\t"):
 		return "; indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
-		return "; this line has a no-break space in place of a space"
+	case strings.Contains(before+line, "\u00a0"):
+		return "; replace the no-break space on or just before this line with a space"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the Markdown fence"
+	case strings.HasPrefix(strings.TrimSpace(before+line), "//"), strings.HasPrefix(strings.TrimSpace(line), "//"):
+		return "; a comment begins with #, not //"
 	case strings.Contains(line, "{{"):
 		return "; render the template first"
 	case strings.Contains(message, "cannot start any token"):
@@ -135,11 +137,15 @@ func syntaxHint(message, line string) string {
 	return ""
 }
 
-func lineOf(data []byte, number int) string {
-	for line := range bytes.Lines(data) {
-		if number--; number == 0 {
-			return string(line)
+// linesUpTo returns a line, and before it the two that precede it, where a mistake often begins.
+func linesUpTo(data []byte, number int) (before, line string) {
+	for text := range bytes.Lines(data) {
+		switch number--; number {
+		case 1, 2:
+			before += string(text)
+		case 0:
+			return before, string(text)
 		}
 	}
-	return ""
+	return before, ""
 }

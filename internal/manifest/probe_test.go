@@ -46,7 +46,7 @@ lifecycle: {onProbeFailure: {exec: {command: [dump]}}, preStop: {sleep: {seconds
 
 // The expected values are those that an API server stored for the same text.
 func TestReadsNumbersAsKubectl(t *testing.T) {
-	for fields, want := range map[string]time.Duration{
+	for fields, want := range map[string]float64{
 		"periodSeconds: 010": 8, "periodSeconds: 08": 8, "periodSeconds: 0x10": 16, "periodSeconds: 0o17": 15,
 		"periodSeconds: 0b11": 3, "periodSeconds: 1_2": 12, "periodSeconds: 5.0": 5, "periodSeconds: 2e1": 20,
 		"periodSeconds: +5": 5, "periodSeconds: .5e1": 5, `periodSeconds: !!int "7"`: 7, "periodSeconds: ~": 10,
@@ -57,7 +57,7 @@ func TestReadsNumbersAsKubectl(t *testing.T) {
 		"<<: {periodSeconds: 7}, <<: {periodSeconds: 8}": 8,
 	} {
 		t.Run(fields, func(t *testing.T) {
-			equal(t, onlyContainer(t, "livenessProbe: {tcpSocket: {port: 80}, "+fields+"}").Liveness.Period, want*time.Second)
+			equal(t, onlyContainer(t, "livenessProbe: {tcpSocket: {port: 80}, "+fields+"}").Liveness.Period.Seconds(), want)
 		})
 	}
 }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/probe-agent/probe-agent/internal/manifest"
+)
+
+func TestLintExitStatus(t *testing.T) {
+	// One warning, liveness-single-failure, and one note.
+	t.Setenv(configVariable, "livenessProbe: {exec: {command: [check]}, failureThreshold: 1}")
+	for args, want := range map[string]struct {
+		fails  bool
+		output string
+	}{
+		"":                                  {true, "1 warning, 1 note"},
+		"--fail-on error":                   {false, "1 warning, 1 note"},
+		"--disable liveness-single-failure": {false, "\n1 note"},
+		"--disable liveness-single-failure --fail-on note":             {true, "\n1 note"},
+		"--disable liveness-single-failure --startup-time 45s -o json": {true, `"rule": "start-not-covered"`},
+		"-o sarif": {true, `"ruleId": "liveness-single-failure"`},
+		"--rules":  {false, "agent-only"},
+	} {
+		var out bytes.Buffer
+		cmd := newRootCommand()
+		cmd.SetArgs(strings.Fields("lint " + args))
+		cmd.SetOut(&out)
+		err := cmd.Execute()
+		exit, _ := errors.AsType[*exitError](err)
+		if want.fails && (exit == nil || exit.code != 1) || !want.fails && err != nil || !strings.Contains(out.String(), want.output) {
+			t.Errorf("lint %s: got %v and\n%s", args, err, &out)
+		}
+	}
+}
+
+func TestStartLogsLintWarningsButNoNotes(t *testing.T) {
+	pod, err := manifest.FromFlags(manifest.ProbeFlags{Liveness: "exec:check", FailureThreshold: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	core, logs := observer.New(zap.DebugLevel)
+	logLintWarnings(zap.New(core), pod)
+	if entries := logs.All(); len(entries) != 1 || !strings.HasSuffix(entries[0].Message, "[liveness-single-failure]") {
+		t.Errorf("got %v", entries)
+	}
+}
