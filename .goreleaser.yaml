@@ -1,0 +1,42 @@
+# goreleaser release --snapshot --clean   builds everything into dist/ and publishes nothing.
+version: 2
+project_name: probe-agent
+
+builds:
+  # The Dockerfile builds with the same settings, and a test compares the two.
+  - main: ./cmd/probe-agent
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    tags: [grpcnotrace]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    goos: [linux]
+    goarch: [amd64, arm64]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    files: [LICENSE, NOTICE, deploy]
+
+nfpms:
+  - formats: [deb]
+    description: Runs Kubernetes startup, liveness and readiness probes anywhere.
+    maintainer: The probe-agent authors
+    license: Apache-2.0
+    section: admin
+    # For probes that verify TLS against the system's roots.
+    recommends: [ca-certificates]
+    contents:
+      # A template, so installing the package starts nothing.
+      - src: deploy/systemd/probe-agent@.service
+        dst: /usr/lib/systemd/system/probe-agent@.service
+      - dst: /etc/probe-agent
+        type: dir
+      - src: deploy/systemd/web.yaml
+        dst: /usr/share/doc/probe-agent/examples/web.yaml
+      - src: LICENSE
+        dst: /usr/share/doc/probe-agent/copyright
+      - src: NOTICE
+        dst: /usr/share/doc/probe-agent/NOTICE
+
+snapshot:
+  version_template: "{{ incpatch .Version }}-snapshot.{{ .ShortCommit }}"
