@@ -11,11 +11,12 @@ import (
 
 // How much of each list fits a screen. The document has the rest.
 const (
-	shownFindings = 6
-	shownRestarts = 3
-	shownAttempts = 3
-	shownEvents   = 10
-	shownBytes    = 240
+	shownFindings   = 6
+	shownContainers = 8
+	shownRestarts   = 3
+	shownAttempts   = 3
+	shownEvents     = 10
+	shownBytes      = 240
 )
 
 // WriteDescription writes why the pod is or isn't ready and why it restarted, with the verdict
@@ -23,8 +24,9 @@ const (
 func WriteDescription(w io.Writer, d *Document) error {
 	s := description{Document: d}
 	s.writeVerdict()
-	s.writeContainers()
-	s.writeProbes()
+	containers := s.chooseContainers()
+	s.writeContainers(containers)
+	s.writeProbes(containers)
 	s.writeRestarts()
 	s.writeEvents()
 	s.writeEvidence()
@@ -66,29 +68,47 @@ func (s *description) writeVerdict() {
 	s.table(0, facts, nil)
 }
 
-func (s *description) writeContainers() {
+// chooseContainers returns all of a small pod's containers, and the most troubled of a large one's.
+func (s *description) chooseContainers() []ContainerStatus {
+	containers := s.containers()
+	if len(containers) <= shownContainers {
+		return containers
+	}
+	trouble := map[string]int{}
+	for _, p := range s.Probes {
+		if p.ConsecutiveFailures > 0 {
+			trouble[p.Container] = 1
+		}
+	}
+	for _, c := range s.reachedContainers() {
+		if !c.Ready {
+			trouble[c.Name] = 2
+		}
+	}
+	slices.SortStableFunc(containers, func(a, b ContainerStatus) int {
+		return cmp.Or(trouble[b.Name]-trouble[a.Name], b.RestartCount-a.RestartCount)
+	})
+	return containers[:shownContainers]
+}
+
+func (s *description) writeContainers(containers []ContainerStatus) {
 	rows := [][]string{{"Name", "State", "Ready", "Restarts", "Last exit"}}
-	add := func(c ContainerStatus, role string) {
-		ready, lastExit := "no", ""
+	for _, c := range containers {
+		name, ready, lastExit := c.Name, "no", ""
+		if c.Sidecar {
+			name += " (sidecar)"
+		} else if s.isInit(c) {
+			name += " (init)"
+		}
 		if c.Ready {
 			ready = "yes"
 		}
 		if end := cmp.Or(c.State.Terminated, c.LastState.Terminated); end != nil {
 			lastExit = exitCode(end.ExitCode) + ", " + s.ago(end.FinishedAt)
 		}
-		rows = append(rows, []string{c.Name + role, s.containerState(c), ready, strconv.Itoa(c.RestartCount), lastExit})
+		rows = append(rows, []string{name, s.containerState(c), ready, strconv.Itoa(c.RestartCount), lastExit})
 	}
-	for _, c := range s.Status.InitContainerStatuses {
-		if c.Sidecar {
-			add(c, " (sidecar)")
-		} else {
-			add(c, " (init)")
-		}
-	}
-	for _, c := range s.Status.ContainerStatuses {
-		add(c, "")
-	}
-	s.heading("Containers", 0, 0)
+	s.heading("Containers" + selection("most troubled", len(containers), len(s.containers())))
 	s.table(1, rows, nil)
 }
 
@@ -109,26 +129,26 @@ func (s *description) containerState(c ContainerStatus) string {
 	}
 }
 
-func (s *description) writeProbes() {
-	if len(s.Probes) == 0 {
-		return
-	}
-	running := map[string]bool{}
-	for _, c := range s.containers() {
-		running[c.Name] = c.State.Running != nil
-	}
+func (s *description) writeProbes(containers []ContainerStatus) {
 	rows := [][]string{{"Probe", "State", "Margin", "Last attempt"}}
 	notes := map[int][]string{}
-	for _, p := range s.Probes {
-		last := "none"
-		if p.Last != nil {
-			last = fmt.Sprintf("%s in %s, %s", p.Last.Result, latency(p.Last.DurationSeconds), s.ago(p.Last.Time))
+	for _, c := range containers {
+		for _, p := range s.Probes {
+			if p.Container != c.Name {
+				continue
+			}
+			last := "none"
+			if p.Last != nil {
+				last = fmt.Sprintf("%s in %s, %s", p.Last.Result, latency(p.Last.DurationSeconds), s.ago(p.Last.Time))
+			}
+			notes[len(rows)] = s.probeNotes(p)
+			rows = append(rows, []string{c.Name + " " + string(p.Type), string(p.State), s.outlook(p, c.State.Running != nil), last})
 		}
-		notes[len(rows)] = s.probeNotes(p)
-		rows = append(rows, []string{p.Container + " " + string(p.Type), string(p.State), s.outlook(p, running[p.Container]), last})
 	}
-	s.heading("Probes", 0, 0)
-	s.table(1, rows, notes)
+	if len(rows) > 1 {
+		s.heading("Probes")
+		s.table(1, rows, notes)
+	}
 }
 
 func (s *description) probeNotes(p Probe) []string {
@@ -151,18 +171,27 @@ func (s *description) writeRestarts() {
 	if len(s.Restarts) == 0 {
 		return
 	}
-	s.heading("Restarts", shownRestarts, len(s.Restarts))
-	for _, r := range latest(s.Restarts, shownRestarts) {
+	s.heading("Restarts" + selection("latest", shownRestarts, len(s.Restarts)))
+	shown := latest(s.Restarts, shownRestarts)
+	for i, r := range shown {
 		s.line(1, withDetail(fmt.Sprintf("%s: %s %s, %s", s.ago(r.Time), r.Container, r.why(), exitCode(r.ExitCode)), r.Message))
-		if hidden := len(r.Attempts) - shownAttempts; hidden > 0 {
-			s.line(2, plural(hidden, "earlier attempt", "earlier attempts")+", then:")
+		if i == len(shown)-1 {
+			s.writeAttempts(r.Attempts)
+		} else if n := len(r.Attempts); n > 0 {
+			s.line(2, attemptText(r.Attempts[n-1]))
 		}
-		var rows [][]string
-		for _, a := range latest(r.Attempts, shownAttempts) {
-			rows = append(rows, []string{s.ago(a.Time), string(a.Reason), latency(a.DurationSeconds), a.Message})
-		}
-		s.table(2, rows, nil)
 	}
+}
+
+func (s *description) writeAttempts(attempts []Attempt) {
+	if hidden := len(attempts) - shownAttempts; hidden > 0 {
+		s.line(2, plural(hidden, "earlier attempt", "earlier attempts")+", then:")
+	}
+	var rows [][]string
+	for _, a := range latest(attempts, shownAttempts) {
+		rows = append(rows, []string{s.ago(a.Time), string(a.Reason), latency(a.DurationSeconds), a.Message})
+	}
+	s.table(2, rows, nil)
 }
 
 func (s *description) writeEvents() {
@@ -179,7 +208,7 @@ func (s *description) writeEvents() {
 		}
 		rows = append(rows, []string{string(e.Type), e.Reason, when, e.Container, e.Message})
 	}
-	s.heading("Events", shownEvents, len(events))
+	s.heading("Events" + selection("latest", shownEvents, len(events)))
 	s.table(1, rows, nil)
 }
 
@@ -189,10 +218,10 @@ func (s *description) writeEvidence() {
 		if r.Evidence == "" {
 			continue
 		}
-		s.heading(fmt.Sprintf("Evidence from the restart of %s, %s", r.Container, s.ago(r.Time)), 0, 0)
+		s.heading(fmt.Sprintf("Evidence from the restart of %s, %s", r.Container, s.ago(r.Time)))
 		for line := range strings.Lines(r.Evidence) {
 			// Stack traces give indentation a meaning, and OneLine would trim it.
-			line = strings.ReplaceAll(line, "\t", "    ")
+			line = expandTabs(line)
 			if text := OneLine(line); text != "" {
 				indent := len(line) - len(strings.TrimLeft(line, " "))
 				s.out.WriteString("  " + line[:indent] + text)
@@ -203,11 +232,29 @@ func (s *description) writeEvidence() {
 	}
 }
 
-// heading opens a section that shows at most limit of its total entries.
-func (s *description) heading(title string, limit, total int) {
-	if total > limit {
-		title += fmt.Sprintf(" (latest %d of %d)", limit, total)
+// expandTabs keeps the columns that a terminal would have shown.
+func expandTabs(line string) string {
+	const tabStop = 8
+	var expanded []rune
+	for _, r := range line {
+		if r == '\t' {
+			expanded = append(expanded, slices.Repeat([]rune{' '}, tabStop-len(expanded)%tabStop)...)
+		} else {
+			expanded = append(expanded, r)
+		}
 	}
+	return string(expanded)
+}
+
+// selection is the remark for the heading of a list that has been cut.
+func selection(which string, limit, total int) string {
+	if total <= limit {
+		return ""
+	}
+	return fmt.Sprintf(" (%s %d of %d)", which, limit, total)
+}
+
+func (s *description) heading(title string) {
 	s.out.WriteString("\n")
 	s.line(0, title+":")
 }

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -33,11 +34,12 @@ func troubledPod() *Document {
 
 	d := probed(podOf(PhaseRunning, inits(migrate), app), liveness, probeOf(spec.Readiness, StateFailure, 4))
 	d.Restarts = []Restart{
+		{Container: "app", Time: secondsAgo(260), Cause: CauseStartup, Attempts: []Attempt{timedOut(270), timedOut(260)}},
 		{Container: "app", Time: secondsAgo(200), Cause: CausePostStart, ExitCode: 143, Message: "hook exited with 1"},
 		{
 			Container: "app", Time: secondsAgo(20), Cause: CauseLiveness, ExitCode: 137,
 			Attempts: []Attempt{timedOut(55), timedOut(45), timedOut(35), timedOut(25)},
-			Evidence: "goroutine 1 [sync.Mutex.Lock]:\r\nmain.serve()\n\tmain.go:41\n\ngoroutine 7 [select]:",
+			Evidence: "goroutine 1 [sync.Mutex.Lock]:\r\nmain.serve()\n\tmain.go:41\t+0x65\n\ngoroutine 7 [select]:",
 		},
 	}
 	d.Events = []Event{
@@ -71,6 +73,8 @@ Probes:
     status 503
 
 Restarts:
+  4m20s ago: app failed its startup probe, exit code 0
+    context deadline exceeded
   3m20s ago: app failed its postStart hook, exit code 143 (SIGTERM): hook exited with 1
   20s ago: app failed its liveness probe, exit code 137 (SIGKILL)
     1 earlier attempt, then:
@@ -86,7 +90,7 @@ Events:
 Evidence from the restart of app, 20s ago:
   goroutine 1 [sync.Mutex.Lock]:
   main.serve()
-      main.go:41
+          main.go:41      +0x65
 
   goroutine 7 [select]:
 `)
@@ -112,22 +116,43 @@ Containers:
 
 func TestDescribeBoundsListsButNotEvidence(t *testing.T) {
 	d := troubledPod()
-	d.Restarts[1].Evidence = strings.Repeat("x", 10<<10)
+	d.Restarts[2].Evidence = strings.Repeat("x", 10<<10)
 	d.Restarts = append(d.Restarts, slices.Repeat([]Restart{{Container: "app", Cause: CauseExit, ExitCode: ExitCodeUnknown}}, 20)...)
 	d.Events = slices.Repeat(d.Events, 50)
 	d.Probes[1].Last.Message = strings.Repeat("y", 10<<10)
 
-	text, found := strings.CutSuffix(describe(t, d), "\n  "+d.Restarts[1].Evidence+"\n")
+	text, found := strings.CutSuffix(describe(t, d), "\n  "+d.Restarts[2].Evidence+"\n")
 	if !found {
 		t.Fatal("the description does not end with the whole evidence")
 	}
 	if lines := strings.Count(text, "\n"); lines > 45 || len(text) > 4000 {
 		t.Errorf("%d lines and %d bytes come before the evidence", lines, len(text))
 	}
-	for _, want := range []string{"Restarts (latest 3 of 22):", "Events (latest 10 of 100):", "exit code unknown"} {
+	for _, want := range []string{"Restarts (latest 3 of 23):", "Events (latest 10 of 100):", "exit code unknown"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is missing from:\n%s", want, text)
 		}
+	}
+}
+
+func TestDescribeLargePodShowsItsTroubledContainers(t *testing.T) {
+	d := podOf(PhaseRunning, nil, up("app", false))
+	for i := range 500 {
+		p := probeOf(spec.Readiness, StateSuccess, 0)
+		p.Container = fmt.Sprint("worker-", i)
+		d.Probes = append(d.Probes, p)
+		d.Status.ContainerStatuses = append(d.Status.ContainerStatuses, up(p.Container, i != 400))
+	}
+	d.Probes[300].ConsecutiveFailures = 1
+
+	text := describe(t, d)
+	for _, want := range []string{"Containers (most troubled 8 of 501):", "worker-400 readiness", "worker-300 readiness"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+	if lines := strings.Count(text, "\n"); lines > 45 {
+		t.Errorf("it has %d lines", lines)
 	}
 }
 
@@ -137,8 +162,8 @@ func TestDescribeSpellsOutControlCharacters(t *testing.T) {
 	d.Metadata.Name, d.Agent.Version, d.Status.Message = hostile, hostile, hostile
 	d.Status.ContainerStatuses[0].Name = hostile
 	d.Probes[1].Target, d.Probes[1].Last.Message = hostile, hostile
-	d.Events[0].Message, d.Restarts[0].Message = hostile, hostile
-	d.Restarts[1].Attempts[3].Message, d.Restarts[1].Evidence = hostile, hostile
+	d.Events[0].Message, d.Restarts[1].Message = hostile, hostile
+	d.Restarts[2].Attempts[3].Message, d.Restarts[2].Evidence = hostile, hostile
 
 	text := describe(t, d)
 	if strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {

@@ -40,7 +40,7 @@ func (d *Document) findings() []string {
 	}
 	var threats []string
 	for _, c := range d.reachedContainers() {
-		if d.runsAsInit(c) {
+		if c.State.Running != nil && d.isInit(c) {
 			found = append(found, c.Name+" is running, and the rest wait for it")
 		} else if !c.Ready {
 			found = append(found, c.Name+" "+whyUnready(c, probes[c.Name]))
@@ -68,8 +68,8 @@ func (d *Document) containers() []ContainerStatus {
 	return slices.Concat(d.Status.InitContainerStatuses, d.Status.ContainerStatuses)
 }
 
-func (d *Document) runsAsInit(c ContainerStatus) bool {
-	return !c.Sidecar && c.State.Running != nil &&
+func (d *Document) isInit(c ContainerStatus) bool {
+	return !c.Sidecar &&
 		slices.ContainsFunc(d.Status.InitContainerStatuses, func(other ContainerStatus) bool { return other.Name == c.Name })
 }
 

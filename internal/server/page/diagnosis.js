@@ -35,7 +35,7 @@ export function findingsOf(doc, containers) {
   const threats = [];
   for (const c of containers) {
     if (c.state.waiting?.reason === "PodInitializing") continue;
-    if (!c.ready) found.push({ subject: c.name, ...whyUnready(c) });
+    if (!c.ready) found.push({ subject: c.name, ...(backOff(doc, c) ?? whyUnready(c)) });
     for (const p of c.probes) {
       const untold = c.ready || (p.type === "liveness" && p.state !== "failure");
       if (c.state.running && p.consecutiveFailures > 0 && untold) threats.push({ subject: c.name, ...failing(p) });
@@ -44,6 +44,21 @@ export function findingsOf(doc, containers) {
   const gates = condition(doc, "Ready")?.message;
   if (!found.length && gates) found.push({ text: gates });
   return [...found, ...threats];
+}
+
+export function cause(restart) {
+  if (restart.cause === "exit") return "exited";
+  return `failed its ${restart.cause} ${restart.cause === "postStart" ? "hook" : "probe"}`;
+}
+
+// backOff names what ended the last run, which Kubernetes' own message leaves out.
+function backOff(doc, { name, state }) {
+  const restart = state.waiting?.reason === "CrashLoopBackOff" && doc.restarts.findLast((r) => r.container === name);
+  if (!restart) return null;
+  return {
+    text: `${cause(restart)}, and waits in CrashLoopBackOff`,
+    detail: restart.message || restart.attempts.at(-1)?.message || exitCode(restart.exitCode),
+  };
 }
 
 function whyUnready({ state: { waiting, terminated }, probes, role }) {

@@ -1,5 +1,6 @@
 // Restarts, newest first, each with the attempts that led to it and its evidence.
 
+import { cause } from "./diagnosis.js";
 import { h } from "./dom.js";
 import { exitCode } from "./format.js";
 import { ago, attemptsTable, disclosure, scroller, section } from "./widgets.js";
@@ -24,11 +25,6 @@ const restartRow = (doc, restart) => h("summary.restart", null,
   h("span.cause", null, h("b", null, restart.container), ` ${cause(restart)}`),
   restart.evidence && h("span.tag", null, "evidence"),
   h("span.muted.parts", null, h("span", null, exitCode(restart.exitCode)), ago(doc, restart.time)));
-
-function cause(restart) {
-  if (restart.cause === "exit") return "exited";
-  return `failed its ${restart.cause} ${restart.cause === "postStart" ? "hook" : "probe"}`;
-}
 
 function restartDetail({ message, attempts, evidence }) {
   return [
