@@ -1,0 +1,5 @@
+# Optional, since it needs the Prometheus Operator's custom resources.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - podmonitor.yaml
