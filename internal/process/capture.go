@@ -2,9 +2,6 @@ package process
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 	"time"
 )
 
@@ -59,52 +56,14 @@ func (c *Child) await(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 	}
+	// It may have ended in time, while the agent was kept from noticing.
+	if c.reaper.reap(); c.ended() {
+		return nil
+	}
 	_ = c.Kill() // a child that made itself unkillable is left to end by itself
 	select {
 	case <-c.done:
 	case <-time.After(deathTime):
 	}
 	return ctx.Err()
-}
-
-// collector keeps the start of what comes through a pipe and discards the rest, so that the writer
-// never blocks. Its goroutine ends with the pipe.
-type collector struct {
-	reader, writer *os.File
-	kept           chan string
-}
-
-func newCollector(limit int) (*collector, error) {
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	c := &collector{reader: reader, writer: writer, kept: make(chan string, 1)}
-	go func() {
-		defer reader.Close()
-		start, _ := io.ReadAll(io.LimitReader(reader, int64(limit)))
-		c.kept <- string(start)
-		for { // text's deadline may come just after the limit was reached
-			_ = reader.SetReadDeadline(time.Time{})
-			if _, err := io.Copy(io.Discard, reader); !errors.Is(err, os.ErrDeadlineExceeded) {
-				return
-			}
-		}
-	}()
-	return c, nil
-}
-
-// text waits for the pipe's end, or for drained. A pipe that is still held is then closed, unless
-// its holders are meant to live on: closing it would kill them with SIGPIPE.
-func (c *collector) text(drained context.Context, holdersLiveOn bool) string {
-	if !holdersLiveOn {
-		defer c.reader.Close()
-	}
-	select {
-	case text := <-c.kept:
-		return text
-	case <-drained.Done():
-		_ = c.reader.SetReadDeadline(time.Now())
-		return <-c.kept
-	}
 }

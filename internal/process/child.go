@@ -10,7 +10,8 @@ type Child struct {
 	reaper    *Reaper
 	pid       int
 	keepGroup bool
-	terminal  bool
+	// terminal is nil unless the child has it.
+	terminal *terminalLoan
 
 	done     chan struct{}
 	exitCode int
@@ -21,6 +22,15 @@ func (c *Child) PID() int { return c.pid }
 
 // Done is closed once the child has been reaped.
 func (c *Child) Done() <-chan struct{} { return c.done }
+
+func (c *Child) ended() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
 
 // ExitCode is valid after Done. Death by signal n gives 128+n.
 func (c *Child) ExitCode() int { return c.exitCode }
@@ -52,8 +62,8 @@ func (c *Child) exited(status syscall.WaitStatus) {
 	if !c.keepGroup {
 		_ = syscall.Kill(-c.pid, syscall.SIGKILL) // usually empty by now
 	}
-	if c.terminal {
-		reclaimTerminal()
+	if c.terminal != nil {
+		c.terminal.reclaim()
 	}
 	c.exitCode = exitCode(status)
 	close(c.done)
@@ -61,7 +71,7 @@ func (c *Child) exited(status syscall.WaitStatus) {
 
 // stopped undoes Ctrl-Z. The shell cannot see our child stop, so the terminal would be stuck.
 func (c *Child) stopped(by syscall.Signal) {
-	if c.terminal && by == syscall.SIGTSTP {
+	if c.terminal != nil && by == syscall.SIGTSTP {
 		_ = syscall.Kill(-c.pid, syscall.SIGCONT)
 	}
 }

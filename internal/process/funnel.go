@@ -29,7 +29,7 @@ func NewFunnel(out io.Writer) *Funnel { return &Funnel{out: out} }
 
 // Inlet returns a file for processes to write to. The Funnel owns it.
 func (f *Funnel) Inlet(prefix string) (*os.File, error) {
-	reader, writer, err := os.Pipe()
+	reader, writer, err := newOutputPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -43,9 +43,11 @@ func (f *Funnel) Inlet(prefix string) (*os.File, error) {
 
 func (f *Funnel) copyLines(prefix string, from *bufio.Reader) {
 	prefixed := []byte(prefix)
-	for {
+	for broken := false; ; {
 		line, err := from.ReadSlice('\n')
-		if len(line) > 0 {
+		onlyItsEnd := broken && string(line) == "\n"
+		broken = errors.Is(err, bufio.ErrBufferFull)
+		if len(line) > 0 && !onlyItsEnd {
 			prefixed = append(prefixed[:len(prefix)], line...)
 			if err != nil {
 				prefixed = append(prefixed, '\n')
@@ -54,7 +56,7 @@ func (f *Funnel) copyLines(prefix string, from *bufio.Reader) {
 			_, _ = f.out.Write(prefixed)
 			f.mu.Unlock()
 		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		if err != nil && !broken {
 			return
 		}
 	}

@@ -39,7 +39,11 @@ func (*Reaper) KillMarked(string, *Child) error { return nil }
 // HoldsTerminal is false: the terminal stays with the agent.
 func HoldsTerminal() bool { return false }
 
-func reclaimTerminal() {}
+type terminalLoan struct{}
+
+func lendTerminal() *terminalLoan { return nil }
+
+func (*terminalLoan) reclaim() {}
 
 // Attached is never made outside Linux.
 type Attached struct{ unavailable }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,6 +24,9 @@ type procStat struct {
 	zombie        bool
 	parent, group int
 	kernelThread  bool
+	// loaded is false in the midst of an exec or an exit. envSize counts only while it is true.
+	loaded  bool
+	envSize uint64
 	// waitStatus is set for a zombie, and reads as 0 without permission to trace it.
 	waitStatus syscall.WaitStatus
 }
@@ -58,6 +62,8 @@ func parseStat(pid int, data []byte) (procStat, error) {
 		parent:       int(field(4)),
 		group:        int(field(5)),
 		kernelThread: field(9)&kernelThreadFlag != 0,
+		loaded:       field(26) != 0,
+		envSize:      field(51) - field(50),
 		waitStatus:   syscall.WaitStatus(field(52)),
 	}, nil
 }
@@ -127,4 +133,15 @@ func isSelf(s procStat) bool { return s.pid == os.Getpid() }
 func readList(pid int, name string) ([]string, error) {
 	data, err := os.ReadFile(procPath(pid, name))
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
+}
+
+// hasEnvEntry is not sure of a process in the midst of an exec, whose environment reads as empty
+// or cut short. One that may not be read has no entries.
+func hasEnvEntry(pid int, entry string) (has, sure bool) {
+	env, err := os.ReadFile(procPath(pid, "environ"))
+	if has = slices.Contains(strings.Split(string(env), "\x00"), entry); has || err != nil {
+		return has, true
+	}
+	after, err := readStat(pid)
+	return false, err != nil || after.zombie || after.loaded && after.envSize == uint64(len(env))
 }

@@ -113,16 +113,20 @@ func (r *Reaper) fork(path string, cmd *Command, sys *syscall.SysProcAttr) (*Chi
 		Dir: cmd.Dir, Env: cmd.Env, Sys: sys,
 		Files: []uintptr{cmd.Stdin.Fd(), cmd.Stdout.Fd(), cmd.Stderr.Fd()},
 	}
+	var terminal *terminalLoan
+	if cmd.Terminal {
+		terminal = lendTerminal()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	pid, err := syscall.ForkExec(path, cmd.Argv, attr)
 	if err != nil {
-		if cmd.Terminal {
-			reclaimTerminal() // the child takes it before exec
+		if terminal != nil {
+			terminal.reclaim() // the child takes it before exec
 		}
 		return nil, err
 	}
-	child := &Child{reaper: r, pid: pid, keepGroup: cmd.KeepGroup, terminal: cmd.Terminal, done: make(chan struct{})}
+	child := &Child{reaper: r, pid: pid, keepGroup: cmd.KeepGroup, terminal: terminal, done: make(chan struct{})}
 	r.children[pid] = child
 	return child, nil
 }

@@ -13,9 +13,21 @@ func HoldsTerminal() bool {
 	return err == nil && foreground != 0 && int(foreground) == unix.Getpgrp()
 }
 
-// reclaimTerminal puts the agent back in the foreground. Asking from the background raises SIGTTOU
+// terminalLoan remembers how the terminal was set before a child got it. A child that is killed
+// cannot put that back, and would leave it with no echo and no Ctrl-C.
+type terminalLoan struct{ modes *unix.Termios }
+
+func lendTerminal() *terminalLoan {
+	modes, err := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
+	if err != nil {
+		return &terminalLoan{} // it has hung up
+	}
+	return &terminalLoan{modes: modes}
+}
+
+// reclaim puts the agent back in the foreground. Asking from the background raises SIGTTOU
 // unless it is blocked; ignoring it instead would pass on to children.
-func reclaimTerminal() {
+func (l *terminalLoan) reclaim() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var block, before unix.Sigset_t
@@ -24,5 +36,8 @@ func reclaimTerminal() {
 		return
 	}
 	_ = unix.IoctlSetPointerInt(unix.Stdin, unix.TIOCSPGRP, unix.Getpgrp()) // the terminal may have hung up
+	if l.modes != nil {
+		_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, l.modes)
+	}
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
 }

@@ -1,0 +1,53 @@
+package process
+
+import (
+	"os"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// statTail is what follows the name in the stat of a zombie that exited with 3.
+const statTail = " Z 41 42 43 0 -1 4227084 90 0 0 0 0 0 0 0 20 0 1 0 5150 0 0 18446744073709551615 " +
+	"0 0 0 0 0 0 0 0 0 1 0 0 17 1 0 0 0 0 0 0 0 0 0 0 100 130 768\n"
+
+func FuzzParseStat(f *testing.F) {
+	for _, seed := range []string{"", "sh", "a b", ") R 1 1 (", "((", "new\nline", "7 (sh)" + statTail, ")(" + statTail, "7 (sh) S 1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if stat, err := parseStat(7, []byte(text)); err == nil && stat.pid != 7 {
+			t.Errorf("as a whole file: got %+v", stat)
+		}
+		// A process chooses its own name, which must not be able to change any other field.
+		want := procStat{identity: identity{7, 5150}, name: text, zombie: true, parent: 41, group: 42, envSize: 30, waitStatus: 3 << 8}
+		if got, err := parseStat(7, []byte("7 ("+text+")"+statTail)); got != want || err != nil {
+			t.Errorf("as a name: got %+v and %v, want %+v", got, err, want)
+		}
+	})
+}
+
+func TestParseStatRefusesWhatIsCutShort(t *testing.T) {
+	for _, text := range []string{"", "7 (sh", "7 sh)" + statTail, "7 (sh)" + statTail[:60]} {
+		if stat, err := parseStat(7, []byte(text)); err == nil {
+			t.Errorf("%q gave %+v", text, stat)
+		}
+	}
+}
+
+func TestReadStatOfThisProcess(t *testing.T) {
+	stat, err := readStat(os.Getpid())
+	if err != nil || stat.parent != os.Getppid() || stat.group != syscall.Getpgrp() || stat.zombie || stat.kernelThread || !stat.loaded {
+		t.Errorf("got %+v and %v", stat, err)
+	}
+	if age := time.Since(stat.startedAt()); age < 0 || age > 24*time.Hour {
+		t.Errorf("its age is %s", age)
+	}
+}
+
+func TestHasAncestorSurvivesACycle(t *testing.T) {
+	table := processTable{1: {identity: identity{pid: 1}, parent: 2}, 2: {identity: identity{pid: 2}, parent: 1}}
+	if table.hasAncestor(1, func(s procStat) bool { return s.pid == 3 }) {
+		t.Error("found an ancestor that is not there")
+	}
+}

@@ -1,0 +1,83 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// stranger is in no /etc/passwd or /etc/group.
+const stranger uint32 = 54321
+
+func TestWithSecurityChangesNothingForTheAgentsOwnUser(t *testing.T) {
+	own := ownCredential()
+	for _, security := range []spec.Security{{}, {RunAsUser: &own.Uid}, {RunAsUser: &own.Uid, RunAsGroup: &own.Gid, Groups: own.Groups}} {
+		if got, err := (Setting{Dir: "/kept"}).WithSecurity(security); err != nil || got.Credential != nil || got.Dir != "/kept" {
+			t.Errorf("%+v: got %+v and %v", security, got, err)
+		}
+	}
+}
+
+func TestWithSecurityHoldsRunAsNonRoot(t *testing.T) {
+	if _, err := (Setting{}).WithSecurity(spec.Security{RunAsNonRoot: true}); (err != nil) != (os.Geteuid() == 0) {
+		t.Errorf("as user %d: got %v", os.Geteuid(), err)
+	}
+	_, err := Setting{}.WithSecurity(spec.Security{RunAsNonRoot: true, RunAsUser: new(uint32(0))})
+	if err == nil || !strings.Contains(err.Error(), "runAsNonRoot") {
+		t.Errorf("with runAsUser 0: got %v", err)
+	}
+}
+
+// An agent that may switch must do so, and one that may not must refuse.
+func TestWithSecuritySwitchesOrRefuses(t *testing.T) {
+	own := ownCredential()
+	for name, c := range map[string]struct {
+		security spec.Security
+		uid, gid uint32
+		groups   []uint32
+	}{
+		"unknown user":   {spec.Security{RunAsUser: new(stranger)}, stranger, 0, nil},
+		"user and group": {spec.Security{RunAsUser: new(stranger), RunAsGroup: new(stranger), Groups: []uint32{77}}, stranger, stranger, []uint32{77}},
+		"group alone":    {spec.Security{RunAsGroup: new(stranger)}, own.Uid, stranger, own.Groups},
+	} {
+		got, err := Setting{}.WithSecurity(c.security)
+		if !holds(capSetUID) || !holds(capSetGID) {
+			if want := fmt.Sprintf("cannot become user %d, group %d", c.uid, c.gid); err == nil || !strings.HasPrefix(err.Error(), want) {
+				t.Errorf("%s: got %v, want %s", name, err, want)
+			}
+		} else if as := got.Credential; err != nil || as == nil || as.Uid != c.uid || as.Gid != c.gid || !slices.Equal(as.Groups, c.groups) {
+			t.Errorf("%s: got %+v and %v", name, as, err)
+		}
+	}
+}
+
+func TestWithSecurityAddsGroupsOnlyIfItCan(t *testing.T) {
+	got, err := Setting{}.WithSecurity(spec.Security{Groups: []uint32{stranger}})
+	if added := got.Credential != nil && slices.Contains(got.Credential.Groups, stranger); err != nil || added != holds(capSetGID) {
+		t.Errorf("got %+v and %v", got.Credential, err)
+	}
+}
+
+func TestNoNewPrivilegesBindsOneCommandOnly(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	flag := func(security spec.Security) string {
+		cmd, err := shell(t, "grep NoNewPrivs /proc/self/status"), error(nil)
+		if cmd.Setting, err = cmd.WithSecurity(security); err != nil {
+			t.Fatal(err)
+		}
+		return mustCapture(t, cmd, 100).Text
+	}
+	usual := flag(spec.Security{})
+	for range 10 {
+		if confined, next := flag(spec.Security{NoNewPrivileges: true}), flag(spec.Security{}); confined != "NoNewPrivs:\t1\n" || next != usual {
+			t.Fatalf("got %q, and then %q", confined, next)
+		}
+	}
+}
