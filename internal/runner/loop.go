@@ -30,42 +30,28 @@ func (a Attempt) Status() status.Attempt {
 //
 // Only the monotonic clock counts: first must come from time.Now, by way of Add.
 func Loop(ctx context.Context, p *spec.Probe, handler handlers.Handler, first time.Time, report func(Attempt)) {
-	due := time.Now()
-	if first.After(due) {
-		due = first
+	if now := time.Now(); first.Before(now) {
+		first = now
 	}
-	tick := due // the latest point of the period's grid that is not after due
-	timer := time.NewTimer(time.Until(due))
+	when, watch := schedule{period: p.Period, tick: first, due: first}, newStallWatch(p.Timeout)
+	timer := time.NewTimer(time.Until(first))
 	defer timer.Stop()
-	watch := newStallWatch(p.Timeout)
-	for skipped := false; ; timer.Reset(time.Until(due)) {
+	for ; ; timer.Reset(time.Until(when.due)) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-timer.C:
 		}
-		// After the agent was frozen, every probe is due at once. Each waits for its own next tick
-		// instead, but only once, so that a slow agent still probes.
-		lateness := time.Since(due)
-		if skipped = !skipped && lateness > p.Period; skipped {
-			tick = tick.Add(time.Since(tick).Truncate(p.Period) + p.Period)
-			due = tick
+		if when.skips(time.Now()) {
 			continue
 		}
 		attempt := watch.attempt(ctx, handler)
 		if ctx.Err() != nil {
 			return
 		}
-		attempt.Lateness = lateness
+		attempt.Lateness = attempt.Began.Sub(when.due)
 		report(attempt)
-
-		now := time.Now()
-		if missed := now.Sub(tick).Truncate(p.Period); missed > 0 {
-			tick, due = tick.Add(missed), now
-		} else {
-			tick = tick.Add(p.Period)
-			due = tick
-		}
+		when.advance(attempt.Began, time.Now())
 	}
 }
 

@@ -1,0 +1,93 @@
+//go:build linux
+
+// Command bench measures what probe-agent costs, beside prometheus-blackbox-exporter, a plain
+// net/http loop and curl. Run it from the repository's root, on a quiet machine:
+//
+//	go run ./bench
+//
+// It prints Markdown tables. docs/performance.md has the method.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// bench is what the measurements share.
+type bench struct {
+	dir, agent, blackbox string
+	window               time.Duration
+	targets              targets
+}
+
+type measurement struct {
+	name string
+	run  func(*bench) error
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	flag.StringVar(&b.agent, "agent", "", "`path` of the agent (default: a fresh release build)")
+	flag.StringVar(&b.blackbox, "blackbox", "prometheus-blackbox-exporter", "`path` of blackbox_exporter")
+	flag.DurationVar(&b.window, "window", 30*time.Second, "how long each measurement lasts")
+	only := flag.String("only", "cpu,memory,check,rest,scale", "the measurements to make")
+	loopURL := flag.String("loop", "", "be the net/http loop, for this `URL`")
+	flag.Parse()
+	if *loopURL != "" {
+		log.Fatal(loop(*loopURL))
+	}
+	if err := b.run(strings.Split(*only, ",")); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run(only []string) (err error) {
+	if b.dir, err = os.MkdirTemp("", "probe-agent-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	if b.agent == "" {
+		b.agent = filepath.Join(b.dir, "probe-agent")
+		build := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace", "-ldflags", "-s -w", "-o", b.agent, "./cmd/probe-agent")
+		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+		if err := build.Run(); err != nil {
+			return fmt.Errorf("build the agent: %w", err)
+		}
+	}
+	if b.targets, err = serveTargets(); err != nil {
+		return err
+	}
+	for _, m := range []measurement{
+		{"cpu", (*bench).cpu}, {"memory", (*bench).memory}, {"check", (*bench).check}, {"rest", (*bench).rest}, {"scale", (*bench).scale},
+	} {
+		if slices.Contains(only, m.name) {
+			if failure := m.run(b); failure != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", m.name, failure))
+			}
+			fmt.Println()
+		}
+	}
+	return err
+}
+
+func printHeader(cells ...string) {
+	printRow(cells...)
+	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
+}
+
+func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+func micros(d time.Duration) string { return fmt.Sprintf("%d µs", d.Microseconds()) }
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+
+func ratio(a, b time.Duration) string { return fmt.Sprintf("%.2f ×", float64(a)/float64(b)) }

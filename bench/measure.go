@@ -1,0 +1,221 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+const (
+	warmUp         = 3 * time.Second
+	scrapeInterval = 15 * time.Second
+)
+
+// load is what an agent did during one window.
+type load struct {
+	cpu           time.Duration
+	length        time.Duration
+	before, after scrape
+	// resident and anonymous are the most that was seen.
+	resident, anonymous int64
+}
+
+func (l load) delta(name, labels string) float64 {
+	return l.after.sum(name, labels) - l.before.sum(name, labels)
+}
+
+func (l load) attempts() float64 { return l.delta("prober_probe_total", "") }
+
+func (l load) notPassed() float64 {
+	return l.attempts() - l.delta("prober_probe_total", `result="successful"`)
+}
+
+func (l load) cpuPerProbe() time.Duration { return time.Duration(float64(l.cpu) / l.attempts()) }
+
+// observe watches an agent for a window, scraping it and asking for /readyz at each interval.
+func (b *bench) observe(agent *subject, interval time.Duration) (l load, err error) {
+	began := time.Now()
+	if l.before, err = agent.scrape(); err != nil {
+		return l, err
+	}
+	cpuBefore := agent.cpu()
+	for next := began; l.length < b.window; {
+		next = next.Add(min(interval, b.window))
+		time.Sleep(time.Until(next))
+		l.length = time.Since(began)
+		if l.after, err = agent.scrape(); err != nil {
+			return l, err
+		}
+		if _, err := get(http.DefaultClient, agent.url+"/readyz"); err != nil {
+			return l, err
+		}
+		resident, anonymous := agent.memory()
+		l.resident, l.anonymous = max(l.resident, resident), max(l.anonymous, anonymous)
+	}
+	l.cpu = agent.cpu() - cpuBefore
+	return l, nil
+}
+
+func (b *bench) cpu() error {
+	printHeader("CPU per probe", "probe-agent", "blackbox_exporter", "ratio", "`net/http` loop", "ratio")
+	for _, kind := range networkHandlers {
+		if err := b.compareCPU(kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compareCPU runs the probers at the same time, so that they meet the same machine.
+func (b *bench) compareCPU(kind spec.HandlerKind) error {
+	agent, err := b.startAgent(time.Second, slices.Repeat([]spec.HandlerKind{kind}, rate)...)
+	if err != nil {
+		return err
+	}
+	defer agent.stop()
+	blackbox, err := b.startBlackbox()
+	if err != nil {
+		return err
+	}
+	defer blackbox.stop()
+	loop, err := b.startLoop()
+	if err != nil {
+		return err
+	}
+	defer loop.stop()
+	time.Sleep(warmUp)
+
+	ctx, stop := context.WithCancel(context.Background())
+	var (
+		driving  sync.WaitGroup
+		driven   int
+		driveErr error
+	)
+	began, blackboxBefore, loopBefore := time.Now(), blackbox.cpu(), loop.cpu()
+	driving.Go(func() { driven, driveErr = b.driveBlackbox(ctx, blackbox, rate, kind) })
+	l, err := b.observe(agent, scrapeInterval)
+	stop()
+	driving.Wait()
+	if err = errors.Join(err, driveErr); err != nil || l.notPassed() > 0 {
+		return errors.Join(err, fmt.Errorf("%g of the agent's %s probes did not pass", l.notPassed(), kind))
+	}
+	ours, theirs := l.cpuPerProbe(), (blackbox.cpu()-blackboxBefore)/time.Duration(driven)
+	plain := time.Duration(float64(loop.cpu()-loopBefore) / time.Since(began).Seconds() / rate)
+	if kind == spec.KindHTTPGet {
+		printRow(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), micros(plain), ratio(ours, plain))
+	} else {
+		printRow(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), "", "")
+	}
+	return nil
+}
+
+func (b *bench) memory() error {
+	agent, err := b.startAgent(time.Second, networkHandlers...)
+	if err != nil {
+		return err
+	}
+	defer agent.stop()
+	blackbox, err := b.startBlackbox()
+	if err != nil {
+		return err
+	}
+	defer blackbox.stop()
+	ctx, stop := context.WithCancel(context.Background())
+	driven := make(chan error)
+	go func() {
+		_, err := b.driveBlackbox(ctx, blackbox, len(networkHandlers), networkHandlers...)
+		driven <- err
+	}()
+	_, statusErr := get(http.DefaultClient, agent.url+"/status")
+	l, err := b.observe(agent, time.Second)
+	stop()
+	if err = errors.Join(err, statusErr, <-driven); err != nil {
+		return err
+	}
+	resident, anonymous := blackbox.memory()
+	printHeader("three probes at period 1", "resident", "of which anonymous", "binary")
+	printRow("probe-agent", mebibytes(l.resident), mebibytes(l.anonymous), binarySize(agent))
+	printRow("blackbox_exporter", mebibytes(resident), mebibytes(anonymous), binarySize(blackbox))
+	return nil
+}
+
+func binarySize(s *subject) string {
+	info, err := os.Stat(s.cmd.Path)
+	if err != nil {
+		return err.Error()
+	}
+	return mebibytes(info.Size())
+}
+
+func (b *bench) check() error {
+	const runs = 201
+	commands := [][]string{{b.agent, "check", b.targets.url()}, {"curl", "--silent", "--fail", "--noproxy", "*", b.targets.url()}}
+	times := make([][]time.Duration, len(commands))
+	for range runs {
+		for i, command := range commands {
+			began := time.Now()
+			if err := exec.Command(command[0], command[1:]...).Run(); err != nil {
+				return fmt.Errorf("%s: %w", command[0], err)
+			}
+			times[i] = append(times[i], time.Since(began))
+		}
+	}
+	median := func(i int) time.Duration { return slices.Sorted(slices.Values(times[i]))[runs/2] }
+	printHeader("whole process", "`probe-agent check`", "curl", "ratio")
+	printRow("median wall time", micros(median(0)), micros(median(1)), ratio(median(0), median(1)))
+	return nil
+}
+
+func (b *bench) rest() error {
+	agent, err := b.startAgent(time.Hour, networkHandlers...)
+	if err != nil {
+		return err
+	}
+	defer agent.stop()
+	time.Sleep(warmUp)
+	wakeUps, cpu := agent.wakeUps(), agent.cpu()
+	time.Sleep(b.window)
+	printHeader("at rest", "wake-ups", "CPU")
+	printRow("for "+b.window.String(), strconv.FormatInt(agent.wakeUps()-wakeUps, 10), micros(agent.cpu()-cpu))
+	return nil
+}
+
+func (b *bench) scale() error {
+	printHeader("httpGet probes at period 1", "attempts of those due", "failed", "p99 lateness at most", "CPU per probe", "resident")
+	for _, probes := range []int{100, 1000, 5000} {
+		agent, err := b.startAgent(time.Second, slices.Repeat([]spec.HandlerKind{spec.KindHTTPGet}, probes)...)
+		if err != nil {
+			return err
+		}
+		time.Sleep(warmUp)
+		l, err := b.observe(agent, scrapeInterval)
+		agent.stop()
+		if err != nil {
+			return err
+		}
+		printRow(strconv.Itoa(probes), fmt.Sprintf("%.1f%%", 100*l.attempts()/(l.length.Seconds()*float64(probes))),
+			fmt.Sprint(l.notPassed()), l.p99Lateness(), micros(l.cpuPerProbe()), mebibytes(l.resident))
+	}
+	return nil
+}
+
+func (l load) p99Lateness() string {
+	const name = "probe_agent_schedule_lateness_seconds"
+	for _, bound := range []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1} {
+		if l.delta(name+"_bucket", fmt.Sprintf(`le="%g"`, bound)) >= 0.99*l.delta(name+"_count", "") {
+			return fmt.Sprintf("%g ms", bound*1000)
+		}
+	}
+	return "over 1 s"
+}

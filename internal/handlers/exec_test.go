@@ -1,0 +1,97 @@
+package handlers
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func execute(t *testing.T, c *spec.Container, timeout time.Duration, command ...string) Outcome {
+	probe := &spec.Probe{Action: spec.Action{Exec: &spec.Exec{Command: command}}, Timeout: timeout}
+	return environment(c, "swordfish").Probe(c, probe)(t.Context())
+}
+
+func TestExecVerdicts(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writeFile(t, dir, "plain", "")
+	c := &spec.Container{WorkingDir: dir, Env: []spec.EnvVar{{Name: "FILE", Value: "plain"}, {Name: "KEY", Value: "swordfish"}}}
+	sh := func(script string) []string { return []string{"sh", "-c", script} }
+	cannotRun := want{result: status.Unknown, reason: status.ReasonError, opening: "cannot start "}
+	for name, test := range map[string]struct {
+		command []string
+		want    want
+		timeout time.Duration
+	}{
+		"exit 0":                  {command: sh("echo grumble >&2"), want: passes},
+		"silent exit":             {command: sh("exit 3"), want: fails(status.ReasonExitCode, "command exited with status 3")},
+		"signal":                  {command: sh("kill -KILL $$$$"), want: fails(status.ReasonExitCode, "command exited with status 137")},
+		"stdout before stderr":    {command: sh("echo b >&2; echo a; exit 1"), want: fails(status.ReasonExitCode, "a\nb\n")},
+		"no shell":                {command: []string{"test", "a;b $FILE", "=", "a;b $FILE"}, want: passes},
+		"directory and expansion": {command: []string{"test", "-f", "$(FILE)"}, want: passes},
+		"environment":             {command: sh(`test "$FILE" = plain`), want: passes},
+		"no standard input":       {command: []string{"cat"}, want: passes},
+		"huge output":             {command: sh("yes | head -c 2000000; yes | head -c 2000000 >&2; exit 1"), want: fails(status.ReasonExitCode, "y\ny\n")},
+		"secret in the output":    {command: sh("echo key=$KEY; exit 1"), want: fails(status.ReasonExitCode, "key=***\n")},
+		"missing program":         {command: []string{"$(KEY)"}, want: cannotRun.saying(`"$(KEY)": not found in $PATH`)},
+		"not executable":          {command: []string{"./plain"}, want: cannotRun.saying("not executable")},
+		"missing under a shell":   {command: sh("no-such-program"), want: fails(status.ReasonExitCode, "").saying("not found")},
+		"timeout": {
+			command: sh("echo lost; sleep 60 # $(KEY)"), timeout: brief,
+			want: fails(status.ReasonTimeout, `command timed out: "sh -c echo lost; sleep 60 # $(KEY)" timed out after 300ms`),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test.want.check(t, execute(t, c, cmp.Or(test.timeout, ample), test.command...))
+		})
+	}
+	t.Run("missing directory", func(t *testing.T) {
+		cannotRun.saying("working directory").check(t, execute(t, &spec.Container{WorkingDir: dir + "/missing"}, ample, "true"))
+	})
+}
+
+func TestExecLeavesNoProcessBehind(t *testing.T) {
+	t.Parallel()
+	for script, w := range map[string]want{
+		"sleep 3600 & exit 0": passes,
+		"sleep 3600 & exit 1": fails(status.ReasonExitCode, ""),
+		"sleep 3600 & wait":   fails(status.ReasonTimeout, ""),
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			// The FIFO ends when the last process that holds it has gone.
+			fifo := t.TempDir() + "/fifo"
+			if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			held := make(chan string, 1)
+			go func() {
+				reader, _ := os.Open(fifo)
+				defer reader.Close()
+				text, _ := io.ReadAll(reader)
+				held <- string(text)
+			}()
+			timeout := ample
+			if strings.HasSuffix(script, "wait") {
+				timeout = 2 * time.Second
+			}
+			w.check(t, execute(t, &spec.Container{}, timeout, "sh", "-c", `exec 3>"$0"; printf held >&3; `+script, fifo))
+			select {
+			case text := <-held:
+				if text != "held" {
+					t.Errorf("the FIFO gave %q", text)
+				}
+			case <-time.After(ample):
+				t.Error("the background process lives on")
+			}
+		})
+	}
+}

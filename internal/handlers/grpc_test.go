@@ -1,0 +1,134 @@
+package handlers
+
+import (
+	"context"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func call(t *testing.T, g spec.GRPC, timeout time.Duration) Outcome {
+	return handlerFor(spec.Action{GRPC: &g}, timeout)(t.Context())
+}
+
+func serveGRPC(t *testing.T, server *grpc.Server, listener net.Listener) spec.Endpoint {
+	go server.Serve(listener) //nolint:errcheck // it ends with Stop
+	t.Cleanup(server.Stop)
+	return endpointOf(listener.Addr())
+}
+
+func newHealthServer(options ...grpc.ServerOption) *grpc.Server {
+	server, verdicts := grpc.NewServer(options...), health.NewServer()
+	verdicts.SetServingStatus("down", healthpb.HealthCheckResponse_NOT_SERVING)
+	verdicts.SetServingStatus("unsure", healthpb.HealthCheckResponse_UNKNOWN)
+	healthpb.RegisterHealthServer(server, verdicts)
+	return server
+}
+
+func healthServer(t *testing.T, address string, options ...grpc.ServerOption) spec.Endpoint {
+	return serveGRPC(t, newHealthServer(options...), listen(t, address))
+}
+
+// onCall lets a test see, or hold up, each call.
+func onCall(see func(context.Context)) grpc.ServerOption {
+	return grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+		see(ctx)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return next(ctx, request)
+	})
+}
+
+func TestGRPCVerdicts(t *testing.T) {
+	t.Parallel()
+	healthy := healthServer(t, "127.0.0.1:0")
+	hanging := healthServer(t, "127.0.0.1:0", onCall(func(ctx context.Context) { <-ctx.Done() }))
+	silent := rawServer(t, func(c *net.TCPConn) { _, _ = io.Copy(io.Discard, c) })
+	const enough = 2 * time.Second // for the handshake, which these are to get past
+	for name, test := range map[string]struct {
+		grpc    spec.GRPC
+		timeout time.Duration
+		want    want
+	}{
+		"serving":     {spec.GRPC{Endpoint: healthy}, ample, passes},
+		"not serving": {spec.GRPC{Endpoint: healthy, Service: "down"}, ample, fails(status.ReasonNotServing, `service unhealthy (responded with "NOT_SERVING")`)},
+		"unsure":      {spec.GRPC{Endpoint: healthy, Service: "unsure"}, ample, fails(status.ReasonNotServing, `service unhealthy (responded with "UNKNOWN")`)},
+		"unknown service": {
+			spec.GRPC{Endpoint: healthy, Service: "other"}, ample,
+			fails(status.ReasonStatus, "error: health rpc probe failed: rpc error: code = NotFound desc = unknown service"),
+		},
+		"no health service": {
+			spec.GRPC{Endpoint: serveGRPC(t, grpc.NewServer(), listen(t, "127.0.0.1:0"))}, ample,
+			fails(status.ReasonProtocol, "error: this server does not implement the grpc health protocol (grpc.health.v1.Health): "),
+		},
+		"hanging call": {spec.GRPC{Endpoint: hanging}, enough, fails(status.ReasonTimeout, "timeout: health rpc did not complete within 2s")},
+		"silent port":  {spec.GRPC{Endpoint: silent}, brief, fails(status.ReasonTimeout, `timeout: failed to connect service "127.0.0.1:`)},
+		"HTTP/1 port": {
+			spec.GRPC{Endpoint: httpServer(t, app)}, enough,
+			fails(status.ReasonProtocol, "timeout: failed to connect service").saying("the port is open, but: "),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test.want.check(t, call(t, test.grpc, test.timeout))
+		})
+	}
+}
+
+func TestGRPCUsesANewConnectionEachTime(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	clients := map[string]bool{}
+	endpoint := healthServer(t, "127.0.0.1:0", onCall(func(ctx context.Context) {
+		if agent := metadata.ValueFromIncomingContext(ctx, "user-agent"); !strings.HasPrefix(agent[0], "kube-probe/1.34 probe-agent/1.2.3") {
+			t.Errorf("the user agent is %q", agent)
+		}
+		client, _ := peer.FromContext(ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		clients[client.Addr.String()] = true
+	}))
+	handler := handlerFor(spec.Action{GRPC: &spec.GRPC{Endpoint: endpoint}}, ample)
+	for range 5 {
+		passes.check(t, handler(t.Context()))
+	}
+	// The kernel may hand out a port twice, but hardly five times.
+	if len(clients) < 3 {
+		t.Errorf("5 attempts came from %v", clients)
+	}
+}
+
+// droppingFirst stands for a proxy whose backend was not there at the first try.
+type droppingFirst struct {
+	net.Listener
+	dropped bool
+}
+
+func (l *droppingFirst) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	if err != nil || l.dropped {
+		return c, err
+	}
+	l.dropped = true
+	c.Close()
+	return l.Listener.Accept()
+}
+
+func TestGRPCKeepsTryingAnOpenPort(t *testing.T) {
+	t.Parallel()
+	endpoint := serveGRPC(t, newHealthServer(), &droppingFirst{Listener: listen(t, "127.0.0.1:0")})
+	passes.check(t, call(t, spec.GRPC{Endpoint: endpoint}, ample))
+}

@@ -1,0 +1,67 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func runHook(ctx context.Context, action spec.Action, extraEnv ...spec.EnvVar) HookResult {
+	c := &spec.Container{Env: []spec.EnvVar{{Name: "KEY", Value: "swordfish"}}}
+	return environment(c, "swordfish").Hook(ctx, &spec.Hook{Action: action}, extraEnv...)
+}
+
+func TestExecHook(t *testing.T) {
+	t.Parallel()
+	action := spec.Action{Exec: &spec.Exec{Command: []string{"sh", "-c", `echo '$(KEY)' $KEY $EXTRA; exit 2`}}}
+	got := runHook(t.Context(), action, spec.EnvVar{Name: "EXTRA", Value: "extra"})
+	if got.Output != "$(KEY) *** extra\n" || got.Err == nil || !strings.HasSuffix(got.Err.Error(), "exited with status 2") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestHTTPHook(t *testing.T) {
+	t.Parallel()
+	endpoint := httpServer(t, func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusInternalServerError)
+		say(w, r.UserAgent()+"|"+r.Header.Get("Authorization"))
+	})
+	headers := []spec.Header{{Name: "authorization", Value: "a"}}
+	const agent = "kube-lifecycle/1.34 probe-agent/1.2.3"
+	if got := runHook(t.Context(), spec.Action{HTTPGet: &spec.HTTPGet{Endpoint: endpoint, Headers: headers}}); got != (HookResult{Output: agent + "|a"}) {
+		t.Errorf("any status is a success, but got %+v", got)
+	}
+	got := runHook(t.Context(), spec.Action{HTTPGet: &spec.HTTPGet{Endpoint: endpoint, Headers: headers, HTTPS: true}})
+	if got != (HookResult{Output: agent + "|", FellBack: true}) {
+		t.Errorf("HTTPS falls back without Authorization, but got %+v", got)
+	}
+	for name, action := range map[string]spec.Action{
+		"verified TLS to a plain port": {HTTPGet: &spec.HTTPGet{Endpoint: endpoint, HTTPS: true, TLS: &spec.TLS{}}},
+		"an undeclared port":           {HTTPGet: &spec.HTTPGet{Endpoint: spec.Endpoint{PortName: "web"}}},
+		"tcpSocket":                    tcpAction(endpoint),
+	} {
+		if got := runHook(t.Context(), action); got.Err == nil {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestSleepHook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 8*time.Second)
+		defer cancel()
+		began, action := time.Now(), spec.Action{Sleep: &spec.Sleep{Duration: 5 * time.Second}}
+		if got := runHook(ctx, action); got.Err != nil || time.Since(began) != 5*time.Second {
+			t.Errorf("got %+v after %s", got, time.Since(began))
+		}
+		if got := runHook(ctx, action); !errors.Is(got.Err, context.DeadlineExceeded) || time.Since(began) != 8*time.Second {
+			t.Errorf("got %+v after %s", got, time.Since(began))
+		}
+	})
+}
