@@ -43,7 +43,7 @@ func networkOutcome(err error, message string) Outcome {
 func isOwnTrouble(err error) bool {
 	shortages := []syscall.Errno{
 		syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.EADDRINUSE,
-		syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN,
+		syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOSPC,
 	}
 	// The resolver passes its errors on as text.
 	lookup, isLookup := errors.AsType[*net.DNSError](err)

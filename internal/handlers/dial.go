@@ -2,33 +2,26 @@ package handlers
 
 import (
 	"context"
-	"net"
+
+	"github.com/probe-agent/probe-agent/internal/poll"
 )
 
-// conn is a TCP connection that can send its FIN ahead of closing.
-type conn interface {
-	net.Conn
-	CloseWrite() error
+// dialer opens connections to one address.
+type dialer struct {
+	poller  *poll.Poller
+	address string
 }
 
-// dialer opens connections to one address. It knows nothing of proxies.
-type dialer struct{ address string }
-
-func newDialer(address string) dialer { return dialer{address: address} }
-
-func (d dialer) dial(ctx context.Context) (conn, error) {
-	c, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", d.address)
-	if err != nil {
-		return nil, err
-	}
-	return c.(conn), nil
+func (d dialer) dial(ctx context.Context, speaker poll.Speaker) (politeConn, error) {
+	c, err := d.poller.Dial(ctx, d.address, speaker)
+	return politeConn{c}, err
 }
 
 // politeConn closes with a FIN even if the peer's data lies unread. A plain close would then send
 // only a reset, and resets fill an app's log.
-type politeConn struct{ conn }
+type politeConn struct{ poll.Conn }
 
 func (c politeConn) Close() error {
 	_ = c.CloseWrite() // the peer may be gone already
-	return c.conn.Close()
+	return c.Conn.Close()
 }

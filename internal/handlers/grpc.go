@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/peer"
 	grpcstatus "google.golang.org/grpc/status"
 
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -32,7 +33,7 @@ type grpcProbe struct {
 func newGRPCProbe(env Environment, p *spec.Probe) *grpcProbe {
 	return &grpcProbe{
 		spec: p.GRPC, timeout: p.Timeout, userAgent: env.userAgent("kube-probe"), secrets: env.Secrets,
-		dialer: newDialer(p.GRPC.Address(env.Host)), tlsFiles: TLSFiles{Settings: p.GRPC.TLS},
+		dialer: dialer{env.Poller, p.GRPC.Address(env.Host)}, tlsFiles: TLSFiles{Settings: p.GRPC.TLS},
 	}
 }
 
@@ -47,7 +48,7 @@ func (p *grpcProbe) attempt(ctx context.Context) Outcome {
 		security = newWitnessedTLS(config, &witness)
 	}
 	// Dialling here keeps the error's type, and fails at once on a closed port.
-	socket, err := p.dialer.dial(ctx)
+	socket, err := p.dialer.dial(ctx, poll.WeSpeakFirst)
 	if err != nil {
 		if isTimeout(err) {
 			return failure(status.ReasonTimeout, p.connectTimeout())
@@ -57,8 +58,8 @@ func (p *grpcProbe) attempt(ctx context.Context) Outcome {
 	return witness.amend(p.check(ctx, socket, security))
 }
 
-func (p *grpcProbe) check(ctx context.Context, socket conn, security credentials.TransportCredentials) Outcome {
-	unused := make(chan conn, 1)
+func (p *grpcProbe) check(ctx context.Context, socket politeConn, security credentials.TransportCredentials) Outcome {
+	unused := make(chan politeConn, 1)
 	unused <- socket
 	defer func() {
 		select {
@@ -72,13 +73,9 @@ func (p *grpcProbe) check(ctx context.Context, socket conn, security credentials
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 			select {
 			case socket := <-unused:
-				return politeConn{socket}, nil
+				return socket, nil
 			default:
-				socket, err := p.dialer.dial(ctx)
-				if err != nil {
-					return nil, err
-				}
-				return politeConn{socket}, nil
+				return p.dialer.dial(ctx, poll.WeSpeakFirst)
 			}
 		}),
 		grpc.WithUserAgent(p.userAgent),

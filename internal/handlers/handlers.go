@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -35,7 +36,9 @@ type Environment struct {
 	Host    string
 	Version string
 	Secrets *Secrets
-	Run     RunFunc
+	// Poller may be nil.
+	Poller *poll.Poller
+	Run    RunFunc
 }
 
 // RunFunc runs a command in the container, as Reaper.Capture does. It fills in the Setting, and adds
@@ -51,7 +54,7 @@ func (e Environment) Probe(c *spec.Container, p *spec.Probe) Handler {
 	case spec.KindHTTPGet:
 		attempt = newHTTPProbe(e, p.HTTPGet).attempt
 	case spec.KindTCPSocket:
-		attempt = tcpProbe{newDialer(p.TCPSocket.Address(e.Host))}.attempt
+		attempt = tcpProbe{dialer{e.Poller, p.TCPSocket.Address(e.Host)}}.attempt
 	default:
 		attempt = newGRPCProbe(e, p).attempt
 	}

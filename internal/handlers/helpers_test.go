@@ -18,6 +18,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -29,15 +30,22 @@ const (
 	brief = 300 * time.Millisecond
 )
 
-var reaper *process.Reaper
+var (
+	reaper *process.Reaper
+	poller *poll.Poller
+)
 
 func TestMain(m *testing.M) {
 	reaper = process.NewReaper()
+	var err error
+	if poller, err = poll.New(); err != nil {
+		log.Fatal(err)
+	}
 	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
 }
 
 func environment(c *spec.Container, secrets ...string) Environment {
-	env := Environment{Host: spec.DefaultHost, Version: "1.2.3", Secrets: &Secrets{}}
+	env := Environment{Host: spec.DefaultHost, Version: "1.2.3", Secrets: &Secrets{}, Poller: poller}
 	env.Secrets.Set("", secrets...)
 	env.Run = func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error) {
 		cmd.Setting = process.ContainerSetting(c).WithEnv(extraEnv...)

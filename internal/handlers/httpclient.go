@@ -38,7 +38,7 @@ func newHTTPClient(env Environment, get *spec.HTTPGet, userAgent string) *httpCl
 	u := get.URL(env.Host)
 	return &httpClient{
 		spec: get, url: u, userAgent: userAgent, secrets: env.Secrets,
-		dialer: newDialer(u.Host), tlsFiles: TLSFiles{Settings: get.TLS},
+		dialer: dialer{env.Poller, u.Host}, tlsFiles: TLSFiles{Settings: get.TLS},
 	}
 }
 

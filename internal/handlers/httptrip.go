@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/probe-agent/probe-agent/internal/poll"
 )
 
 const (
@@ -39,7 +41,7 @@ type httpTrip struct {
 	witness   tlsWitness
 
 	// The rest belongs to the current connection.
-	socket       conn
+	socket       politeConn
 	stream       net.Conn // socket, or TLS over it
 	stopWatching func() bool
 	http2        *http.ClientConn
@@ -55,10 +57,16 @@ func (t *httpTrip) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	exchange := t.exchangeHTTP1
 	if useHTTP2 {
-		return t.exchangeHTTP2(request)
+		exchange = t.exchangeHTTP2
 	}
-	return t.exchangeHTTP1(request)
+	response, err := exchange(request)
+	if err == nil {
+		t.body = watchedBody{attempt: t.ctx, source: response.Body, unfinished: true}
+		response.Body = &t.body
+	}
+	return response, err
 }
 
 func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
@@ -71,14 +79,14 @@ func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
 		if u.Scheme == "https" {
 			defaultPort = "443"
 		}
-		d = newDialer(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)))
+		d.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 	}
-	socket, err := d.dial(t.ctx)
+	socket, err := d.dial(t.ctx, poll.WeSpeakFirst)
 	if err != nil {
 		return false, err
 	}
 	t.socket, t.stream = socket, socket
-	t.stopWatching = context.AfterFunc(t.ctx, func() { _ = socket.SetDeadline(time.Unix(1, 0)) })
+	t.stopWatching = context.AfterFunc(t.ctx, func() { socket.Close() })
 	if u.Scheme == "http" {
 		return t.client.spec.HTTP2, nil
 	}
@@ -86,7 +94,7 @@ func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
 	config := t.witness.watch(t.tlsConfig)
 	config.ServerName = cmp.Or(config.ServerName, u.Hostname())
 	config.NextProtos = []string{"h2", "http/1.1"}
-	secured := tls.Client(politeConn{socket}, config)
+	secured := tls.Client(socket, config)
 	ctx, cancel := context.WithTimeout(t.ctx, handshakeLimit)
 	defer cancel()
 	if err := secured.HandshakeContext(ctx); err != nil {
@@ -124,8 +132,6 @@ func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) 
 		}
 		if code := response.StatusCode; code < 100 || code > 199 || code == http.StatusSwitchingProtocols {
 			t.limit.lifted = true
-			t.body = watchedBody{source: response.Body, unfinished: true}
-			response.Body = &t.body
 			return response, nil
 		}
 	}
@@ -136,9 +142,6 @@ func (t *httpTrip) exchangeHTTP2(request *http.Request) (*http.Response, error) 
 	var onlyHTTP2 http.Protocols
 	onlyHTTP2.SetUnencryptedHTTP2(true)
 	stream := t.stream
-	if stream == t.socket {
-		stream = politeConn{t.socket}
-	}
 	transport := &http.Transport{
 		Protocols:              &onlyHTTP2,
 		DisableCompression:     true,
@@ -155,18 +158,17 @@ func (t *httpTrip) exchangeHTTP2(request *http.Request) (*http.Response, error) 
 
 // hangUp closes the current connection, if there is one.
 func (t *httpTrip) hangUp() {
-	if t.socket == nil {
+	if t.stream == nil {
 		return
 	}
-	switch {
-	case t.http2 != nil:
+	if t.http2 != nil {
 		t.http2.Close()
-	case t.body.unfinished && t.ctx.Err() == nil:
-		_ = t.socket.SetReadDeadline(time.Now().Add(lingerTime))
+	}
+	if t.body.unfinished {
+		socket := t.socket
+		enough := time.AfterFunc(lingerTime, func() { socket.Close() })
 		_, _ = io.CopyN(io.Discard, t.body.source, lingerBytes)
-		_ = t.socket.CloseWrite()
-	case t.body.source == nil || t.reader.Buffered() > 0:
-		_ = t.socket.CloseWrite()
+		enough.Stop()
 	}
 	t.stream.Close()
 	t.stopWatching()
@@ -174,7 +176,7 @@ func (t *httpTrip) hangUp() {
 		t.reader.Reset(nil)
 		responseReaders.Put(t.reader)
 	}
-	t.socket, t.http2, t.reader, t.body = nil, nil, nil, watchedBody{}
+	t.stream, t.http2, t.reader, t.body = nil, nil, nil, watchedBody{}
 }
 
 // headerLimiter ends a stream whose headers go on for too long.
@@ -196,13 +198,16 @@ func (l *headerLimiter) Read(p []byte) (int, error) {
 // watchedBody notes whether a body was read to its end. Its Close does nothing: the one that it
 // replaces would read an endless body for ever.
 type watchedBody struct {
+	attempt    context.Context
 	source     io.Reader
 	unfinished bool
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.source.Read(p)
-	b.unfinished = err == nil
+	if b.unfinished = err == nil; err != nil && b.attempt.Err() != nil && !errors.Is(err, io.EOF) {
+		err = b.attempt.Err() // that is what closed the socket
+	}
 	return n, err
 }
 

@@ -1,14 +1,18 @@
 package handlers
 
-import "context"
+import (
+	"context"
+
+	"github.com/probe-agent/probe-agent/internal/poll"
+)
 
 type tcpProbe struct{ dialer dialer }
 
 func (p tcpProbe) attempt(ctx context.Context) Outcome {
-	c, err := p.dialer.dial(ctx)
+	c, err := p.dialer.dial(ctx, poll.NobodySpeaks)
 	if err != nil {
 		return networkOutcome(err, err.Error())
 	}
-	politeConn{c}.Close()
+	c.Close()
 	return success()
 }

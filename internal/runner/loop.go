@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -29,19 +30,12 @@ func (a Attempt) Status() status.Attempt {
 // Attempts never overlap, and one that ctx cut short is not reported.
 //
 // Only the monotonic clock counts: first must come from time.Now, by way of Add.
-func Loop(ctx context.Context, p *spec.Probe, handler handlers.Handler, first time.Time, report func(Attempt)) {
+func Loop(ctx context.Context, alarm *poll.Alarm, p *spec.Probe, handler handlers.Handler, first time.Time, report func(Attempt)) {
 	if now := time.Now(); first.Before(now) {
 		first = now
 	}
 	when, watch := schedule{period: p.Period, tick: first, due: first}, newStallWatch(p.Timeout)
-	timer := time.NewTimer(time.Until(first))
-	defer timer.Stop()
-	for ; ; timer.Reset(time.Until(when.due)) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-		}
+	for alarm.SleepUntil(ctx, when.due) {
 		if when.skips(time.Now()) {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -47,7 +48,7 @@ func TestLoop(t *testing.T) {
 				defer cancel()
 				var got []time.Duration
 				zero, probe := time.Now(), &spec.Probe{Period: 10 * time.Second, Timeout: time.Minute}
-				Loop(ctx, probe, test.handler, zero.Add(test.first*time.Second), func(a Attempt) {
+				Loop(ctx, (*poll.Poller)(nil).NewAlarm(), probe, test.handler, zero.Add(test.first*time.Second), func(a Attempt) {
 					got = append(got, a.Began.Sub(zero)/time.Second)
 					if a.Lateness != 0 {
 						t.Errorf("an attempt was %s late", a.Lateness)
@@ -88,6 +89,11 @@ func withWallClockOff(t time.Time, by time.Duration) time.Time {
 
 // It runs on the real clock, since the fake one has no monotonic side.
 func TestLoopIgnoresTheWallClock(t *testing.T) {
+	poller, err := poll.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer poller.Close()
 	for _, step := range []time.Duration{time.Hour, -time.Hour} {
 		probe := &spec.Probe{Period: 20 * time.Millisecond, Timeout: time.Second}
 		due := time.Now().Add(50 * time.Millisecond)
@@ -97,7 +103,7 @@ func TestLoopIgnoresTheWallClock(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		attempts := 0
-		Loop(ctx, probe, taking(), first, func(a Attempt) {
+		Loop(ctx, poller.NewAlarm(), probe, taking(), first, func(a Attempt) {
 			if a.Began.Before(due.Add(time.Duration(attempts) * probe.Period)) {
 				t.Errorf("after a step of %s, attempt %d came early", step, attempts)
 			}

@@ -1,0 +1,27 @@
+//go:build !linux
+
+package poll
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+)
+
+// Poller is always nil outside Linux.
+type Poller struct{}
+
+// New returns the nil Poller.
+func New() (*Poller, error) { return nil, nil }
+
+// Close does nothing.
+func (*Poller) Close() {}
+
+func (*Poller) set(*Alarm, time.Time) {}
+
+func (*Poller) unset(*Alarm) {}
+
+func (*Poller) dial(context.Context, netip.AddrPort, Speaker) (Conn, error) {
+	return nil, errors.ErrUnsupported
+}
