@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	Runtime Runtime
 	Log     *zap.Logger
 	Backoff Backoff
+	// Poller times the probes. It may be nil.
+	Poller *poll.Poller
 	// ReportOnly keeps verdicts from killing anything.
 	ReportOnly bool
 	// Host and Version are only shown.

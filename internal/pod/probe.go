@@ -75,7 +75,7 @@ func (p *probe) start() {
 		if previous != nil {
 			<-previous // attempts never overlap
 		}
-		runner.Loop(ctx, s, handler, first, func(attempt runner.Attempt) {
+		runner.Loop(ctx, c.pod.options.Poller.NewAlarm(), s, handler, first, func(attempt runner.Attempt) {
 			c.pod.mu.Lock()
 			defer c.pod.mu.Unlock()
 			// An attempt that failed because the process had just ended is no verdict on it.
