@@ -40,3 +40,6 @@ nfpms:
 
 snapshot:
   version_template: "{{ incpatch .Version }}-snapshot.{{ .ShortCommit }}"
+
+release:
+  github: {owner: probe-agent, name: probe-agent}

@@ -1,0 +1,166 @@
+//go:build integration
+
+package e2e
+
+import (
+	"debug/buildinfo"
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+const deployImageVersion = "1.2.3"
+
+// The cases share one build of the image, and take turns on its port.
+func TestDeployContainers(t *testing.T) {
+	if !deployInside(t) {
+		return
+	}
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer secure.Close()
+	roots := writeFile(t, t.TempDir(), "roots.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	deployUsePodman(t)
+	deployBuildImage(t, deployImageVersion, roots)
+	deployImportImage(t, "busybox:stable", nil)
+
+	run := func(name string, test func(*testing.T)) {
+		t.Run(name, func(t *testing.T) {
+			t.Cleanup(func() { deployRemoveContainers(t) })
+			test(t)
+		})
+	}
+	run("the image is built like a release", deployImageIsLikeARelease)
+	run("the image verifies TLS against its builder's roots", func(t *testing.T) {
+		check := []string{"probe-agent", "check", "--timeout=20s", "--tls.verify", secure.URL}
+		deployRun(t, "podman", append([]string{"run", "--network=host"}, check...)...)
+		if stdout, _, code := cli(t, check[1:]...); code != 1 || !strings.Contains(stdout, "unknown authority") {
+			t.Errorf("without those roots: status %d, %s", code, stdout)
+		}
+	})
+	run("the Kubernetes sidecar", deploySidecarRuns)
+	run("the podman pod", deployAttachedAgentRestartsApp)
+	run("compose", deployComposeRuns)
+}
+
+func deployImageIsLikeARelease(t *testing.T) {
+	deployWantVersion(t, deployRun(t, "podman", "run", "--name=version", "--network=none", "probe-agent", "version"), deployImageVersion)
+	if user := deployRun(t, "podman", "image", "inspect", "--format={{.Config.User}}", "probe-agent"); user != "65532:65532" {
+		t.Errorf("the user is %q", user)
+	}
+
+	binary := filepath.Join(t.TempDir(), "probe-agent")
+	deployRun(t, "podman", "cp", "version:/usr/local/bin/probe-agent", binary)
+	built, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var release struct{ Builds []struct{ Tags []string } }
+	deployDecode(t, deployRead(t, deployRepoPath(t, ".goreleaser.yaml")), &release)
+	for key, value := range map[string]string{"-tags": strings.Join(release.Builds[0].Tags, ","), "-trimpath": "true", "CGO_ENABLED": "0"} {
+		if !slices.Contains(built.Settings, debug.BuildSetting{Key: key, Value: value}) {
+			t.Errorf("a release has %s=%s, but the image has %v", key, value, built.Settings)
+		}
+	}
+}
+
+// podman knows no native sidecars, so this gives a container the sidecar's arguments and restrictions.
+func deploySidecarRuns(t *testing.T) {
+	path := deployRepoPath(t, "deploy/kubernetes/deployment.yaml")
+	var deployment struct {
+		Spec struct{ Template struct{ Spec deployPodSpec } }
+	}
+	deployDecode(t, deployRead(t, path), &deployment)
+	sidecar := deployment.Spec.Template.Spec.InitContainers[0]
+
+	deployRun(t, "podman", "run", "--detach", "--name=app", "--publish=127.0.0.1:9911:9911",
+		"busybox:stable", "sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -p 8080 -h /tmp")
+	podIP := deployRun(t, "podman", "inspect", "--format={{.NetworkSettings.IPAddress}}", "app")
+	args := []string{
+		"run", "--detach", "--name=agent", "--network=container:app", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+		"--memory=" + strings.TrimSuffix(sidecar.Resources.Limits.Memory, "i"),
+		"--volume=" + path + ":/etc/probe-agent/deployment.yaml:ro", "probe-agent",
+	}
+	for _, arg := range sidecar.Args {
+		args = append(args, strings.ReplaceAll(arg, "$(POD_IP)", podIP))
+	}
+	deployRun(t, "podman", args...)
+
+	a := deployAgentAt(t, "127.0.0.1:9911")
+	a.awaitCode("/readyz", http.StatusOK)
+	if target := probeOf(a.status(), "app", spec.Readiness).Target; target != "http://"+podIP+":8080/" {
+		t.Errorf("readiness aims at %s", target)
+	}
+	deployRun(t, "podman", "stop", "agent")
+	if code := deployRun(t, "podman", "inspect", "--format={{.State.ExitCode}}", "agent"); code != "0" {
+		t.Errorf("the agent ended with status %s", code)
+	}
+}
+
+func deployAttachedAgentRestartsApp(t *testing.T) {
+	deployRun(t, "podman", "kube", "play", deployRepoPath(t, "deploy/podman/pod.yaml"))
+	a := deployAgentAt(t, "127.0.0.1:9911")
+	a.awaitCode("/readyz", http.StatusOK)
+	if readiness := probeOf(a.status(), "app", spec.Readiness); readiness.Handler != spec.KindExec || strings.TrimSpace(readiness.Last.Message) != "ok" {
+		t.Errorf("readiness did not read the app's file: %+v", readiness.Last)
+	}
+	startups := a.metric("prober_probe_total", `probe_type="Startup"`, `result="successful"`)
+
+	// The app now answers 404, until a new start writes the file again.
+	deployRun(t, "podman", "exec", "web-app", "rm", "/tmp/index.html")
+	a.awaitStatus("a restart", func(d *status.Document) bool { return len(d.Restarts) > 0 })
+	a.awaitCode("/readyz", http.StatusOK)
+
+	d := a.status()
+	if len(d.Restarts) != 1 || d.Restarts[0].Cause != status.CauseLiveness || d.Status.ContainerStatuses[0].RestartCount != 1 {
+		t.Errorf("the restarts are %+v, and the container is %+v", d.Restarts, d.Status.ContainerStatuses[0])
+	}
+	if counted := a.metric("probe_agent_container_restarts_total", `cause="liveness"`); counted != 1 {
+		t.Errorf("the metric counts %v restarts", counted)
+	}
+	if now := a.metric("prober_probe_total", `probe_type="Startup"`, `result="successful"`); now != startups+1 {
+		t.Errorf("the startup probe had passed %v times, and now %v", startups, now)
+	}
+	if failures := probeOf(d, "app", spec.Liveness).ConsecutiveFailures; failures != 0 {
+		t.Errorf("the new process begins with %d liveness failures", failures)
+	}
+	if restarts := deployRun(t, "podman", "inspect", "--format={{.RestartCount}}", "web-app", "web-agent"); restarts != "1\n0" {
+		t.Errorf("podman's restart counts for the app and the agent are %q", restarts)
+	}
+}
+
+// Compose drives podman through its Docker API, with local stand-ins for the two public images.
+func deployComposeRuns(t *testing.T) {
+	file := deployRepoPath(t, "deploy/compose/compose.yaml")
+	var project struct {
+		Services map[string]struct{ Image string }
+	}
+	deployDecode(t, deployRun(t, "docker-compose", "--file", file, "config"), &project)
+	deployImportImage(t, project.Services["app"].Image, nil, `CMD ["sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -h /tmp"]`)
+	deployImportImage(t, project.Services["prometheus"].Image, deployWithLibraries(t, "/usr/bin/prometheus"),
+		`CMD ["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/tmp"]`)
+
+	t.Setenv("DOCKER_HOST", "unix:///run/podman.sock")
+	start(t, exec.Command("podman", "system", "service", "--time=0", "unix:///run/podman.sock"))
+	eventually(t, "podman's API", func() bool { return exec.Command("docker-compose", "ls").Run() == nil })
+	deployRun(t, "docker-compose", "--file", file, "up", "--detach", "--no-build", "--pull=never")
+
+	// With no systemd to give it timers, podman runs a health check only when asked.
+	healthy := func() bool { return exec.Command("podman", "healthcheck", "run", "probe-agent-agent-1").Run() == nil }
+	eventually(t, "the health check to pass", healthy)
+	deployRun(t, "podman", "exec", "probe-agent-app-1", "rm", "/tmp/index.html")
+	deployAgentAt(t, "127.0.0.1:9911").awaitCode("/readyz", http.StatusServiceUnavailable)
+	if healthy() {
+		t.Error("the health check passes though the app is not ready")
+	}
+	deployAwaitOK(t, "http://127.0.0.1:9090/-/ready")
+	deployPrometheus("127.0.0.1:9090").await(t, `probe_agent_probe_failures_total{instance="agent:9911", reason="status"} > 0`)
+}

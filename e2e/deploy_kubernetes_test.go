@@ -1,0 +1,101 @@
+//go:build integration
+
+package e2e
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// deployPodSpec is the part of a pod that these tests read.
+type deployPodSpec struct {
+	InitContainers []deployContainer `yaml:"initContainers"`
+	Containers     []deployContainer
+}
+
+type deployContainer struct {
+	Args      []string
+	Env       []struct{ Name, Value string }
+	Resources struct{ Limits struct{ Memory string } }
+}
+
+func TestDeployKustomizationIsRestricted(t *testing.T) {
+	if !deployInside(t) {
+		return
+	}
+	deployStartAPIServer(t)
+	deployRun(t, "kubectl", "label", "namespace", "default",
+		"pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
+	deployRun(t, "kubectl", "apply", "--validate=strict", "--warnings-as-errors", "-k", deployRepoPath(t, "deploy/kubernetes"))
+
+	// The level is enforced on pods alone, and no controller is here to make one.
+	var pod map[string]any
+	deployDecode(t, deployRun(t, "kubectl", "get", "deployment", "web", "-o", "jsonpath={.spec.template}"), &pod)
+	pod["apiVersion"], pod["kind"], pod["metadata"] = "v1", "Pod", map[string]string{"generateName": "web-"}
+	manifest, err := json.Marshal(pod)
+	if err != nil {
+		t.Fatal(err)
+	}
+	deployRun(t, "kubectl", "create", "-f", writeManifest(t, "%s", manifest))
+
+	lax := deployReplace(t, string(manifest), `"allowPrivilegeEscalation":false`, `"allowPrivilegeEscalation":true`)
+	output, _ := exec.Command("kubectl", "create", "-f", writeManifest(t, "%s", lax)).CombinedOutput()
+	if !strings.Contains(string(output), `forbidden: violates PodSecurity "restricted`) {
+		t.Errorf("a lax pod was not refused, so the level is not in force: %s", output)
+	}
+
+	mounted := deployRun(t, "kubectl", "get", "deployment", "web", "-o", "jsonpath={..configMap.name}")
+	held := deployRun(t, "kubectl", "get", "configmap", mounted, "-o", `jsonpath={.data.deployment\.yaml}`)
+	if held != strings.TrimSpace(deployRead(t, deployRepoPath(t, "deploy/kubernetes/deployment.yaml"))) {
+		t.Errorf("the mounted ConfigMap holds\n%s", held)
+	}
+}
+
+func TestDeployPodMonitorIsOptional(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(deployRepoPath(t, "deploy/kubernetes"))); err != nil {
+		t.Fatal(err)
+	}
+	rendered := func() bool { return strings.Contains(deployRun(t, "kubectl", "kustomize", dir), "\nkind: PodMonitor\n") }
+	if rendered() {
+		t.Error("the PodMonitor is there unasked")
+	}
+	writeFile(t, dir, "kustomization.yaml", deployReplace(t, deployRead(t, dir+"/kustomization.yaml"), "# components:", "components:"))
+	if !rendered() {
+		t.Error("the component adds no PodMonitor")
+	}
+}
+
+// deployStartAPIServer starts one on the usual ports, with no controllers, and points kubectl at it.
+func deployStartAPIServer(t *testing.T) {
+	t.Helper()
+	dir, token := t.TempDir(), rand.Text()
+	start(t, exec.Command("etcd", "--data-dir", filepath.Join(dir, "etcd")))
+	key := filepath.Join(dir, "accounts.key")
+	deployRun(t, "openssl", "genrsa", "-out", key, "2048")
+	start(t, exec.Command("kube-apiserver",
+		"--etcd-servers=http://127.0.0.1:2379", "--cert-dir", dir,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+		"--token-auth-file", writeFile(t, dir, "tokens.csv", token+",admin,admin\n"),
+		"--service-account-issuer=test", "--service-account-key-file", key, "--service-account-signing-key-file", key,
+		"--disable-admission-plugins=ServiceAccount")) // nothing would make the default account
+
+	t.Setenv("KUBECACHEDIR", filepath.Join(dir, "cache"))
+	t.Setenv("KUBECONFIG", writeFile(t, dir, "kubeconfig", fmt.Sprintf(`
+current-context: test
+contexts: [{name: test, context: {cluster: test, user: admin}}]
+clusters: [{name: test, cluster: {server: "https://127.0.0.1:6443", certificate-authority: apiserver.crt}}]
+users: [{name: admin, user: {token: %s}}]
+`, token)))
+	// In stages, since the whole start can outlast one wait on a busy machine.
+	for _, path := range []string{"/livez/ping", "/readyz", "/api/v1/namespaces/default"} {
+		eventually(t, "the API server's "+path, func() bool { return exec.Command("kubectl", "get", "--raw", path).Run() == nil })
+	}
+}

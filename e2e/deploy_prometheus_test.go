@@ -1,0 +1,169 @@
+//go:build integration
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// The app is sick from its start, so it is restarted again and again. Readiness aims at a TLS server
+// of the test's, to give the certificate metric a value.
+const deploySickPod = `
+kind: Pod
+metadata: {name: shop}
+spec:
+  containers:
+    - name: app
+      command: [%q, "-http=127.0.0.1:%[2]d", -sick-after=1ms]
+      startupProbe: {tcpSocket: {port: %[2]d}, period: 50ms, timeoutSeconds: 5, failureThreshold: 600}
+      livenessProbe: {httpGet: {path: /healthz, port: %[2]d}, period: 200ms, timeoutSeconds: 5}
+      readinessProbe: {httpGet: {scheme: HTTPS, port: %[3]s}, period: 200ms, timeoutSeconds: 5}
+`
+
+func TestDeployAlertRulesPassTheirTests(t *testing.T) {
+	t.Parallel()
+	tests := deployRepoPath(t, "deploy/prometheus/alerts_test.yml")
+	deployRun(t, "promtool", "test", "rules", tests)
+	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(deployAlertRules(t), -1) {
+		if !strings.Contains(deployRead(t, tests), "alertname: "+alert[1]+"\n") {
+			t.Errorf("%s has no test", alert[1])
+		}
+	}
+}
+
+func TestDeployPrometheusWatchesAFailingApp(t *testing.T) {
+	t.Parallel()
+	secure := httptest.NewTLSServer(http.NotFoundHandler())
+	t.Cleanup(secure.Close)
+	securePort := secure.URL[strings.LastIndex(secure.URL, ":")+1:]
+	a := startAgent(t, "run", "--backoff.max=100ms", "-f", writeManifest(t, deploySickPod, demoAppPath, freePort(t), securePort))
+
+	// Only the target and the pace differ from the shipped files.
+	config := deployRead(t, deployRepoPath(t, "deploy/prometheus/prometheus.yml"))
+	prometheus := deployStartPrometheus(t, deployReplace(t, deployReplace(t, config, "127.0.0.1:9911", a.address), "15s", "1s"))
+
+	t.Run("a query returns the probe's failures", func(t *testing.T) {
+		prometheus.await(t, `prober_probe_total{pod="shop", container="app", probe_type="Liveness", result="failed"} >= 3`)
+		prometheus.await(t, `probe_agent_probe_failures_total{probe_type="Liveness", reason="status"} >= 3`)
+	})
+
+	t.Run("alerts", func(t *testing.T) {
+		prometheus.await(t, `ALERTS{alertname="ProbeAgentRestartLoop", alertstate="firing", container="app"}`)
+		prometheus.await(t, `ALERTS{alertname="ProbeAgentPodNotReady", alertstate="pending"}`)
+	})
+
+	t.Run("promtool finds no fault in the metrics", func(t *testing.T) {
+		_, metrics := a.get("/metrics")
+		cmd := exec.Command("promtool", "check", "metrics")
+		cmd.Stdin = strings.NewReader(metrics)
+		if output, err := cmd.CombinedOutput(); err != nil || len(output) > 0 {
+			t.Errorf("%v: %s", err, output)
+		}
+	})
+
+	dashboard := deployRead(t, deployRepoPath(t, "deploy/grafana/dashboard.json"))
+	t.Run("rules and dashboard name only metrics that exist", func(t *testing.T) {
+		for _, name := range regexp.MustCompile(`\b(probe_agent|prober|process)_\w+`).FindAllString(deployAlertRules(t)+dashboard, -1) {
+			prometheus.await(t, name)
+		}
+	})
+
+	t.Run("every panel gets data", func(t *testing.T) {
+		var parsed struct {
+			Panels []struct{ Targets []struct{ Expr string } }
+		}
+		if err := json.Unmarshal([]byte(dashboard), &parsed); err != nil || len(parsed.Panels) == 0 {
+			t.Fatalf("no panels: %v", err)
+		}
+		variables := strings.NewReplacer("$instance", a.address, "$__rate_interval", "1m")
+		for i, panel := range parsed.Panels {
+			if len(panel.Targets) == 0 {
+				t.Errorf("panel %d has no query", i)
+			}
+			for _, target := range panel.Targets {
+				prometheus.await(t, variables.Replace(target.Expr))
+			}
+		}
+	})
+}
+
+// The Operator labels a target with the sidecar's name, which would displace the agent's own label.
+func TestDeployPodMonitorKeepsTheRightLabels(t *testing.T) {
+	t.Parallel()
+	var monitor struct {
+		Spec struct {
+			Endpoints []map[string]any `yaml:"podMetricsEndpoints"`
+		}
+	}
+	deployDecode(t, deployRead(t, deployRepoPath(t, "deploy/kubernetes/podmonitor/podmonitor.yaml")), &monitor)
+	rules := func(key string) string {
+		encoded, err := json.Marshal(monitor.Spec.Endpoints[0][key])
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.ReplaceAll(string(encoded), "targetLabel", "target_label")
+	}
+	a := startAgent(t, "monitor", "--readiness", "exec:true")
+	prometheus := deployStartPrometheus(t, fmt.Sprintf(`
+scrape_configs:
+  - job_name: shop/probe-agent
+    scrape_interval: 1s
+    static_configs: [{targets: [%q], labels: {container: probe-agent, pod: web-7d9, namespace: shop}}]
+    relabel_configs: %s
+    metric_relabel_configs: %s
+`, a.address, rules("relabelings"), rules("metricRelabelings")))
+
+	got := prometheus.await(t, `prober_probe_duration_seconds_count + 0`)
+	want := map[string]string{
+		"job": "probe-agent", "instance": a.address, "namespace": "shop", "pod": "web-7d9", "container": "app", "probe_type": "Readiness",
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the labels are %v; want %v", got, want)
+	}
+}
+
+func deployAlertRules(t *testing.T) string {
+	t.Helper()
+	return deployRead(t, deployRepoPath(t, "deploy/prometheus/alerts.yml"))
+}
+
+// deployPrometheus is the address of a running Prometheus.
+type deployPrometheus string
+
+func deployStartPrometheus(t *testing.T, config string) deployPrometheus {
+	t.Helper()
+	dir, address := t.TempDir(), fmt.Sprintf("127.0.0.1:%d", freePort(t))
+	writeFile(t, dir, "alerts.yml", deployAlertRules(t))
+	start(t, exec.Command("prometheus", "--config.file", writeFile(t, dir, "prometheus.yml", config),
+		"--storage.tsdb.path", dir+"/data", "--web.listen-address", address))
+	deployAwaitOK(t, "http://"+address+"/-/ready")
+	return deployPrometheus(address)
+}
+
+// await waits for a query to return something, and returns the labels of the first series.
+func (p deployPrometheus) await(t *testing.T, query string) map[string]string {
+	t.Helper()
+	var answer struct {
+		Data struct {
+			Result []struct{ Metric map[string]string }
+		}
+	}
+	eventually(t, "a result from "+query, func() bool {
+		code, body, err := fetch("http://" + string(p) + "/api/v1/query?query=" + url.QueryEscape(query))
+		if err != nil || code != http.StatusOK {
+			t.Fatalf("%s: status %d, error %v: %s", query, code, err, body)
+		}
+		deployDecode(t, body, &answer)
+		return len(answer.Data.Result) > 0
+	})
+	return answer.Data.Result[0].Metric
+}
