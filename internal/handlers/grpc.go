@@ -2,15 +2,13 @@ package handlers
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/peer"
@@ -28,6 +26,8 @@ type grpcProbe struct {
 	secrets   *Secrets
 	dialer    dialer
 	tlsFiles  TLSFiles
+	// idle is left by an attempt that passed.
+	idle *grpcChannel
 }
 
 func newGRPCProbe(env Environment, p *spec.Probe) *grpcProbe {
@@ -37,58 +37,55 @@ func newGRPCProbe(env Environment, p *spec.Probe) *grpcProbe {
 	}
 }
 
-func (p *grpcProbe) attempt(ctx context.Context) Outcome {
+// attempt may keep a channel, without a connection, for as long as lifetime lasts.
+func (p *grpcProbe) attempt(lifetime context.Context) Outcome {
+	ctx, cancel := context.WithTimeout(lifetime, p.timeout)
+	defer cancel()
 	var witness tlsWitness
-	security := insecure.NewCredentials()
-	if p.spec.UseTLS {
-		config, err := p.tlsFiles.Config()
-		if err != nil {
-			return unknown(err.Error())
-		}
-		security = newWitnessedTLS(config, &witness)
+	channel, err := p.channel(lifetime, &witness)
+	if err != nil {
+		return unknown(err.Error())
 	}
 	// Dialling here keeps the error's type, and fails at once on a closed port.
 	socket, err := p.dialer.dial(ctx, poll.WeSpeakFirst)
 	if err != nil {
+		channel.close()
 		if isTimeout(err) {
 			return failure(status.ReasonTimeout, p.connectTimeout())
 		}
 		return networkOutcome(err, p.connectError(err.Error()))
 	}
-	return witness.amend(p.check(ctx, socket, security))
+	defer socket.Close()
+	channel.offer(socket)
+	outcome := p.check(ctx, channel.client)
+	// A channel that has met trouble remembers it, and one with TLS is tied to this attempt's files.
+	if outcome.Result == status.Success && !p.spec.UseTLS && channel.disconnect(ctx, socket) {
+		p.idle = channel
+	} else {
+		channel.close()
+	}
+	return witness.amend(outcome)
 }
 
-func (p *grpcProbe) check(ctx context.Context, socket politeConn, security credentials.TransportCredentials) Outcome {
-	unused := make(chan politeConn, 1)
-	unused <- socket
-	defer func() {
-		select {
-		case socket := <-unused:
-			socket.Close()
-		default:
-		}
-	}()
-	client, err := grpc.NewClient("passthrough:///"+strings.ReplaceAll(p.dialer.address, "%", "%25"),
-		grpc.WithTransportCredentials(security),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			select {
-			case socket := <-unused:
-				return socket, nil
-			default:
-				return p.dialer.dial(ctx, poll.WeSpeakFirst)
-			}
-		}),
-		grpc.WithUserAgent(p.userAgent),
-		grpc.WithDisableServiceConfig(), grpc.WithIdleTimeout(0),
-		grpc.WithMaxHeaderListSize(headerLimit),
-		// One small message goes each way: no large buffers, and no pings to size the window.
-		grpc.WithReadBufferSize(1<<10), grpc.WithWriteBufferSize(1<<10), grpc.WithStaticStreamWindowSize(64<<10-1),
-	)
-	if err != nil {
-		return unknown(p.connectError(err.Error()))
+func (p *grpcProbe) channel(lifetime context.Context, witness *tlsWitness) (*grpcChannel, error) {
+	idle := p.idle
+	if p.idle = nil; idle != nil && idle.client.GetState() == connectivity.Idle {
+		return idle, nil
+	} else if idle != nil {
+		idle.close()
 	}
-	defer client.Close()
+	security := insecure.NewCredentials()
+	if p.spec.UseTLS {
+		config, err := p.tlsFiles.Config()
+		if err != nil {
+			return nil, err
+		}
+		security = newWitnessedTLS(config, witness)
+	}
+	return newGRPCChannel(lifetime, p.dialer, security, p.userAgent)
+}
 
+func (p *grpcProbe) check(ctx context.Context, client *grpc.ClientConn) Outcome {
 	// Like the kubelet, give a server that has accepted the connection all of the timeout to start
 	// speaking gRPC. A certificate that we verify and refuse will not get better.
 	var server peer.Peer
@@ -149,20 +146,4 @@ func (p *grpcProbe) callFailure(ctx context.Context, err error) Outcome {
 		reason = status.ReasonReset
 	}
 	return failure(reason, "error: health rpc probe failed: "+p.secrets.Hide(err.Error()))
-}
-
-// witnessedTLS lets a witness see the handshakes that fail, too.
-type witnessedTLS struct {
-	credentials.TransportCredentials
-	witness *tlsWitness
-}
-
-func newWitnessedTLS(config *tls.Config, witness *tlsWitness) witnessedTLS {
-	return witnessedTLS{credentials.NewTLS(witness.watch(config)), witness}
-}
-
-func (w witnessedTLS) ClientHandshake(ctx context.Context, authority string, socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	secured, info, err := w.TransportCredentials.ClientHandshake(ctx, authority, socket)
-	w.witness.failed(err)
-	return secured, info, err
 }

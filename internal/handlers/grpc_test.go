@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -111,24 +112,40 @@ func TestGRPCUsesANewConnectionEachTime(t *testing.T) {
 	}
 }
 
-// droppingFirst stands for a proxy whose backend was not there at the first try.
-type droppingFirst struct {
-	net.Listener
-	dropped bool
+func TestGRPCFollowsAServerThatComesAndGoes(t *testing.T) {
+	t.Parallel()
+	var closeAll, called atomic.Bool
+	server := newHealthServer(onCall(func(context.Context) { called.Store(true) }))
+	endpoint := serveGRPC(t, server, &dropping{Listener: listen(t, "127.0.0.1:0"), drops: closeAll.Load})
+	handler := handlerFor(spec.Action{GRPC: &spec.GRPC{Endpoint: endpoint}}, 2*time.Second)
+	for i, healthy := range []bool{true, true, false, true, true} {
+		closeAll.Store(!healthy)
+		if got := handler(t.Context()); got.Result.Passed() != healthy || called.Swap(false) != healthy {
+			t.Errorf("attempt %d: got %+v", i, got)
+		}
+	}
 }
 
-func (l *droppingFirst) Accept() (net.Conn, error) {
-	c, err := l.Listener.Accept()
-	if err != nil || l.dropped {
-		return c, err
+// dropping stands for a proxy whose backend is not always there.
+type dropping struct {
+	net.Listener
+	drops func() bool
+}
+
+func (l *dropping) Accept() (net.Conn, error) {
+	for {
+		c, err := l.Listener.Accept()
+		if err != nil || !l.drops() {
+			return c, err
+		}
+		c.Close()
 	}
-	l.dropped = true
-	c.Close()
-	return l.Listener.Accept()
 }
 
 func TestGRPCKeepsTryingAnOpenPort(t *testing.T) {
 	t.Parallel()
-	endpoint := serveGRPC(t, newHealthServer(), &droppingFirst{Listener: listen(t, "127.0.0.1:0")})
+	var accepted atomic.Int32
+	first := func() bool { return accepted.Add(1) == 1 }
+	endpoint := serveGRPC(t, newHealthServer(), &dropping{Listener: listen(t, "127.0.0.1:0"), drops: first})
 	passes.check(t, call(t, spec.GRPC{Endpoint: endpoint}, ample))
 }

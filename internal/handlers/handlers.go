@@ -27,7 +27,7 @@ type Outcome struct {
 }
 
 // Handler makes one attempt, within the probe's timeout, and returns early if ctx ends.
-// It must not be called twice at once.
+// It must not be called twice at once. What it keeps for the next attempt goes when ctx ends.
 type Handler func(ctx context.Context) Outcome
 
 // Environment is what handlers need besides their spec.
@@ -56,7 +56,7 @@ func (e Environment) Probe(c *spec.Container, p *spec.Probe) Handler {
 	case spec.KindTCPSocket:
 		attempt = tcpProbe{dialer{e.Poller, p.TCPSocket.Address(e.Host)}}.attempt
 	default:
-		attempt = newGRPCProbe(e, p).attempt
+		return newGRPCProbe(e, p).attempt
 	}
 	return func(ctx context.Context) Outcome {
 		ctx, cancel := context.WithTimeout(ctx, p.Timeout)

@@ -13,16 +13,13 @@ import (
 type podCollector struct {
 	measure func() pod.Measurements
 
-	total, duration, up, consecutiveFailures, failures, lastSuccess, paused, timeout, certExpiry *prometheus.Desc
-	podReady, restarts, lateness                                                                 *prometheus.Desc
+	total, duration, up, consecutiveFailures, failures, lastSuccess, paused, timeout, certExpiry *family
+	podReady, restarts, lateness                                                                 *family
 }
 
 func newPodCollector(measure func() pod.Measurements) *podCollector {
-	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc(name, help, labels, nil)
-	}
-	ofProbe := func(name, help string, labels ...string) *prometheus.Desc {
-		return desc(name, help, append([]string{"container", "probe_type"}, labels...)...)
+	ofProbe := func(name, help string, labels ...string) *family {
+		return newFamily(name, help, append([]string{"container", "probe_type"}, labels...)...)
 	}
 	return &podCollector{
 		measure: measure,
@@ -39,25 +36,25 @@ func newPodCollector(measure func() pod.Measurements) *podCollector {
 		timeout:             ofProbe("probe_agent_probe_timeout_seconds", "The probe's timeout."),
 		certExpiry:          ofProbe("probe_agent_tls_cert_expiry_timestamp_seconds", "When the first of the target's certificates expires."),
 
-		podReady: desc("probe_agent_pod_ready", "Whether the pod's Ready condition is True."),
-		restarts: desc("probe_agent_container_restarts_total", "Restarts, by what ended the run before.", "container", "cause"),
-		lateness: desc("probe_agent_schedule_lateness_seconds", "How long after they were due attempts began."),
+		podReady: newFamily("probe_agent_pod_ready", "Whether the pod's Ready condition is True."),
+		restarts: newFamily("probe_agent_container_restarts_total", "Restarts, by what ended the run before.", "container", "cause"),
+		lateness: newFamily("probe_agent_schedule_lateness_seconds", "How long after they were due attempts began."),
 	}
 }
 
 // Describe implements prometheus.Collector.
 func (c *podCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{
+	for _, f := range []*family{
 		c.total, c.duration, c.up, c.consecutiveFailures, c.failures, c.lastSuccess, c.paused, c.timeout, c.certExpiry,
 		c.podReady, c.restarts, c.lateness,
 	} {
-		out <- desc
+		out <- f.desc
 	}
 }
 
 // Collect implements prometheus.Collector.
 func (c *podCollector) Collect(metrics chan<- prometheus.Metric) {
-	m, out := c.measure(), sink(metrics)
+	m, out := c.measure(), newSink(metrics)
 	out.gauge(c.podReady, oneIf(m.Ready))
 	out.histogram(c.lateness, &m.Lateness)
 	for _, container := range m.Containers {
@@ -70,7 +67,7 @@ func (c *podCollector) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-func (c *podCollector) collectProbe(out sink, m *pod.Measurements, p *pod.ProbeMeasurements) {
+func (c *podCollector) collectProbe(out *sink, m *pod.Measurements, p *pod.ProbeMeasurements) {
 	name, probeType := p.Container, p.Spec.Type.Title()
 	out.counter(c.total, float64(p.Successful), name, probeType, m.Name, m.Namespace, m.UID, "successful")
 	out.counter(c.total, float64(p.Failed), name, probeType, m.Name, m.Namespace, m.UID, "failed")
@@ -100,29 +97,4 @@ func timestamp(t time.Time) float64 {
 		return 0
 	}
 	return float64(t.UnixMilli()) / 1000
-}
-
-// sink turns a metric that cannot be formed into a failed scrape. A panic here would end the agent.
-type sink chan<- prometheus.Metric
-
-func (s sink) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...)
-	s.send(desc, metric, err)
-}
-
-func (s sink) counter(desc *prometheus.Desc, value float64, labels ...string) {
-	metric, err := prometheus.NewConstMetric(desc, prometheus.CounterValue, value, labels...)
-	s.send(desc, metric, err)
-}
-
-func (s sink) histogram(desc *prometheus.Desc, h *pod.Histogram, labels ...string) {
-	metric, err := prometheus.NewConstHistogram(desc, h.Count, h.Sum, h.Cumulative(), labels...)
-	s.send(desc, metric, err)
-}
-
-func (s sink) send(desc *prometheus.Desc, metric prometheus.Metric, err error) {
-	if err != nil {
-		metric = prometheus.NewInvalidMetric(desc, err)
-	}
-	s <- metric
 }

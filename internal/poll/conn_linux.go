@@ -21,10 +21,10 @@ type conn struct {
 	readable, writable chan struct{}
 
 	// mu keeps the descriptor from being closed, and reused, during a call. It is not held across a wait.
-	mu         sync.Mutex
-	fd         int
-	closed     bool
-	registered bool
+	mu      sync.Mutex
+	fd      int
+	closed  bool
+	watched uint32
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -69,7 +69,10 @@ func (c *conn) try(operation string, call uintptr, p []byte) (n int, wait bool, 
 		case 0:
 			return int(moved), false, nil
 		case syscall.EAGAIN:
-			return 0, true, c.register()
+			if call == unix.SYS_SENDTO {
+				return 0, true, c.watch(unix.EPOLLOUT)
+			}
+			return 0, true, c.watch(unix.EPOLLIN)
 		case syscall.EINTR:
 		default:
 			return 0, false, os.NewSyscallError(operation, errno)
@@ -78,16 +81,21 @@ func (c *conn) try(operation string, call uintptr, p []byte) (n int, wait bool, 
 	return 0, false, net.ErrClosed
 }
 
-// register joins the epoll set, at the first wait. What became ready before then is reported at once.
-func (c *conn) register() error {
-	if c.registered {
+// watch has the Poller report events, from the first wait for them. It reports at once what has
+// already happened.
+func (c *conn) watch(events uint32) error {
+	if c.watched&events == events {
 		return nil
 	}
-	c.registered = true
-	c.poller.mu.Lock()
-	c.poller.conns[int32(c.fd)] = c
-	c.poller.mu.Unlock()
-	return c.poller.add(c.fd, unix.EPOLLIN|unix.EPOLLOUT|unix.EPOLLRDHUP)
+	operation := unix.EPOLL_CTL_MOD
+	if c.watched == 0 {
+		operation = unix.EPOLL_CTL_ADD
+		c.poller.mu.Lock()
+		c.poller.conns[int32(c.fd)] = c
+		c.poller.mu.Unlock()
+	}
+	c.watched |= events
+	return c.poller.control(operation, c.fd, c.watched)
 }
 
 func (c *conn) CloseWrite() error {
@@ -109,7 +117,7 @@ func (c *conn) Close() error {
 	if c.closed {
 		return net.ErrClosed
 	}
-	if c.closed = true; c.registered {
+	if c.closed = true; c.watched != 0 {
 		c.poller.mu.Lock()
 		delete(c.poller.conns, int32(c.fd))
 		c.poller.mu.Unlock()

@@ -54,7 +54,7 @@ func (c *conn) connect(ctx context.Context, remote *socketAddress) error {
 		default:
 			return os.NewSyscallError("connect", errno)
 		}
-		if err := c.register(); err != nil {
+		if err := c.watch(unix.EPOLLOUT); err != nil {
 			return err
 		}
 		select {

@@ -38,7 +38,7 @@ func New() (*Poller, error) {
 	p := &Poller{epoll: os.NewFile(uintptr(epoll), "epoll"), epollFD: epoll, timer: timer, stopped: make(chan struct{}), conns: map[int32]*conn{}}
 	raw, rawErr := p.epoll.SyscallConn()
 	// Only a file that the runtime does poll takes a deadline.
-	if err := errors.Join(nonblockErr, rawErr, p.epoll.SetDeadline(time.Time{}), p.add(timer, unix.EPOLLIN)); err != nil {
+	if err := errors.Join(nonblockErr, rawErr, p.epoll.SetDeadline(time.Time{}), p.control(unix.EPOLL_CTL_ADD, timer, unix.EPOLLIN)); err != nil {
 		p.epoll.Close()
 		unix.Close(timer)
 		return nil, err
@@ -56,9 +56,9 @@ func (p *Poller) Close() {
 	}
 }
 
-func (p *Poller) add(fd int, events uint32) error {
+func (p *Poller) control(operation, fd int, events uint32) error {
 	return os.NewSyscallError("epoll_ctl",
-		unix.EpollCtl(p.epollFD, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events | unix.EPOLLET, Fd: int32(fd)}))
+		unix.EpollCtl(p.epollFD, operation, fd, &unix.EpollEvent{Events: events | unix.EPOLLET, Fd: int32(fd)}))
 }
 
 func (p *Poller) run(raw syscall.RawConn) {
