@@ -25,4 +25,5 @@ func tuneRuntime(podSpec *spec.Pod) {
 		debug.SetGCPercent(25)
 	}
 	debug.FreeOSMemory() // what parsing the input took
+	unmapStartupPages()
 }
