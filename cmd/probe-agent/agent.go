@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/metrics"
@@ -79,6 +81,7 @@ func (f *agentFlags) open(podSpec *spec.Pod, signals ...os.Signal) (*agent, erro
 	if err := a.reaper.AdoptOrphans(); err != nil {
 		a.log.Warn("descendants that leave their process group will not be found", zap.Error(err))
 	}
+	reserveThreads()
 	return a, nil
 }
 
@@ -96,6 +99,8 @@ func (a *agent) readToken() error {
 		return fmt.Errorf("--token-file: %w", err)
 	} else if token == "" {
 		return fmt.Errorf("--token-file: %s is empty", a.flags.tokenFile)
+	} else if !httpguts.ValidHeaderFieldValue(token) || token != strings.TrimSpace(token) {
+		return fmt.Errorf("--token-file: %s must hold one line, with no white space before it, or no header could carry it", a.flags.tokenFile)
 	}
 	return nil
 }

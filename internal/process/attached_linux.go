@@ -25,8 +25,13 @@ type Attached struct {
 
 func attach(stat procStat) (*Attached, error) {
 	fd, err := unix.PidfdOpen(stat.pid, 0)
-	if err != nil {
-		return nil, fmt.Errorf("cannot hold process %d (pidfd_open, Linux 5.3 or later): %w", stat.pid, err)
+	switch {
+	case errors.Is(err, syscall.ESRCH):
+		return nil, ErrGone
+	case errors.Is(err, syscall.ENOSYS), errors.Is(err, syscall.EPERM):
+		return nil, fmt.Errorf("cannot hold process %d: %w; attaching needs Linux 5.3 or later, and a seccomp profile that allows pidfd_open", stat.pid, err)
+	case err != nil:
+		return nil, fmt.Errorf("cannot hold process %d: %w", stat.pid, err)
 	}
 	_ = unix.SetNonblock(fd, true) // makes the runtime poll it; cannot fail on a fresh descriptor
 	a := &Attached{identity: stat.identity, startedAt: stat.startedAt(), pidfd: os.NewFile(uintptr(fd), "pidfd"), done: make(chan struct{})}

@@ -4,38 +4,90 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// startConfined forks from a thread of its own where the command needs one. Privileges belong to a
-// thread and are inherited from it, and the parent-death signal fires when that thread ends, so the
-// thread lives as long as the child and serves nothing else afterwards.
-func (r *Reaper) startConfined(cmd *Command) (*Child, error) {
+// confinement is what a thread gives up, for good, on behalf of its children.
+type confinement struct {
+	noNewPrivileges, noInheritable bool
+	// ceiling has a bit for each capability that a child may come to hold.
+	ceiling uint64
+}
+
+const noCeiling = ^uint64(0)
+
+func (s Setting) confinement() confinement {
+	c := confinement{noNewPrivileges: s.NoNewPrivileges, noInheritable: s.Credential != nil, ceiling: noCeiling}
+	if s.capabilityCeiling != nil {
+		c.noInheritable, c.ceiling = true, *s.capabilityCeiling
+	}
+	return c
+}
+
+// startConfined forks from a thread kept for the purpose where the command needs one. Privileges
+// belong to a thread and are inherited from it, and the parent-death signal fires when that thread ends.
+func (r *Reaper) startConfined(cmd *Command) (child *Child, err error) {
 	sys := &syscall.SysProcAttr{}
 	if cmd.DieWithAgent {
 		sys.Pdeathsig = syscall.SIGKILL
 	}
-	if !cmd.DieWithAgent && !cmd.NoNewPrivileges && cmd.Credential == nil && cmd.capabilityCeiling == nil {
+	limits := cmd.confinement()
+	if !cmd.DieWithAgent && limits == (confinement{ceiling: noCeiling}) {
 		return r.search(cmd, sys)
 	}
-	var (
-		child   *Child
-		err     error
-		started = make(chan struct{})
-	)
-	go onDisposableThread(func() {
-		if err = confineThread(cmd.Setting); err == nil {
-			child, err = r.search(cmd, sys)
+	done := make(chan struct{})
+	fork := func() {
+		defer close(done)
+		if err = limits.apply(cmd.runsAsRoot()); err != nil {
+			return
 		}
-		close(started)
-		if err == nil {
-			<-child.done
+		// An app can keep a directory that its user could not walk to, so we do the walking.
+		attachedAsOther := cmd.capabilityCeiling != nil && cmd.Credential != nil && cmd.Root == ""
+		if attachedAsOther && unix.Unshare(unix.CLONE_FS) == nil && unix.Chdir(cmd.Dir) == nil {
+			defer unix.Chdir("/") //nolint:errcheck // this only lets go of the app's mount
+			cmd.Dir = ""
+		}
+		child, err = r.search(cmd, sys)
+	}
+	select {
+	case r.forkingThread(limits) <- fork:
+		<-done
+		return child, err
+	case <-r.closed:
+		return nil, errors.New("the agent is ending")
+	}
+}
+
+// forkingThreads maps a forkingThreadKey to the chan func() that its thread serves.
+var forkingThreads sync.Map
+
+type forkingThreadKey struct {
+	*Reaper
+	confinement
+}
+
+// forkingThread lasts until the Reaper closes. A new thread for each child would be fatal once the
+// process limit is reached, since the Go runtime cannot be refused one.
+func (r *Reaper) forkingThread(limits confinement) chan<- func() {
+	key, forks := forkingThreadKey{r, limits}, make(chan func())
+	if existing, found := forkingThreads.LoadOrStore(key, forks); found {
+		return existing.(chan func())
+	}
+	go onDisposableThread(func() {
+		defer forkingThreads.Delete(key)
+		for {
+			select {
+			case fork := <-forks:
+				fork()
+			case <-r.closed:
+				return
+			}
 		}
 	})
-	<-started
-	return child, err
+	return forks
 }
 
 // onDisposableThread runs f on a thread that ends with the calling goroutine.
@@ -55,22 +107,21 @@ func onDisposableThread(f func()) {
 	<-locked
 }
 
-// confineThread gives up, for the calling thread's children, what the setting does not allow them.
-func confineThread(s Setting) error {
-	noNewPrivileges := s.NoNewPrivileges
-	if s.Credential != nil || s.capabilityCeiling != nil {
+// apply confines the calling thread. Doing so again changes nothing.
+func (c confinement) apply(childIsRoot bool) error {
+	if c.noInheritable {
 		if err := dropInheritable(); err != nil {
 			return fmt.Errorf("drop inheritable capabilities: %w", err)
 		}
 	}
-	if s.capabilityCeiling != nil && lowerBoundingSet(*s.capabilityCeiling) != nil {
+	if c.ceiling != noCeiling && lowerBoundingSet(c.ceiling) != nil {
 		// Without new privileges, only root keeps capabilities across exec, and no more than it holds.
-		noNewPrivileges = true
-		if s.runsAsRoot() && ownCapabilities()&^*s.capabilityCeiling != 0 {
+		c.noNewPrivileges = true
+		if childIsRoot && ownCapabilities()&^c.ceiling != 0 {
 			return errors.New("the agent holds capabilities that the app lacks and cannot drop them; give it CAP_SETPCAP")
 		}
 	}
-	if noNewPrivileges {
+	if c.noNewPrivileges {
 		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 			return fmt.Errorf("forbid new privileges: %w", err)
 		}

@@ -19,7 +19,7 @@ func (a *Attached) Setting() (Setting, error) {
 		return Setting{}, ErrGone
 	}
 	if errors.Is(err, os.ErrPermission) {
-		err = fmt.Errorf("%w; %s with the app's capabilities, or give it CAP_SYS_PTRACE", err, a.runAsHint())
+		err = fmt.Errorf("%w; %s with the app's group and capabilities, or give it CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", err, a.runAsHint())
 	}
 	if err != nil {
 		return Setting{}, fmt.Errorf("cannot enter process %d: %w", a.pid, err)
@@ -30,6 +30,14 @@ func (a *Attached) Setting() (Setting, error) {
 func (a *Attached) readSetting() (s Setting, err error) {
 	if s.Root, s.Dir, err = a.rootAndDir(); err != nil {
 		return s, err
+	}
+	program, err := os.Stat(procPath(a.pid, "exe"))
+	if err != nil {
+		return s, err
+	}
+	// With its owner's ids and its caller's PATH, a probe would do the caller's bidding as the owner.
+	if program.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 {
+		return s, errors.New("its program is set-user-ID or set-group-ID, so its environment cannot be trusted")
 	}
 	if s.Env, err = readList(a.pid, "environ"); err != nil {
 		return s, err
@@ -45,10 +53,11 @@ func (a *Attached) readSetting() (s Setting, err error) {
 	if privileges.credential.Uid == 0 {
 		ceiling &= privileges.permitted // root regains its whole bounding set on exec
 	}
-	if !a.shares("ns/user") {
-		ceiling = 0 // its capabilities count for nothing in our user namespace
-	}
 	s.capabilityCeiling, s.NoNewPrivileges = &ceiling, privileges.noNewPrivileges
+	if !a.shares("ns/user") {
+		// Its capabilities count for nothing in our user namespace, and nor do set-user-ID programs for it.
+		ceiling, s.NoNewPrivileges = 0, true
+	}
 	return s.as(privileges.credential)
 }
 

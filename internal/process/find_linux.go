@@ -16,6 +16,9 @@ import (
 // pidFileSlack allows for file systems that keep whole seconds, and for the ticks of /proc.
 const pidFileSlack = time.Second + 2*tick
 
+// agentStart is not the start of the agent's process, which exec leaves as it was.
+var agentStart = time.Now()
+
 // Find attaches to the process, or says why it cannot be sure of one.
 func (f Finder) Find() (*Attached, error) {
 	if err := checkProc(); err != nil {
@@ -38,13 +41,15 @@ func findByPIDFile(path string) (*Attached, error) {
 	}
 	stat, err := readStat(pid)
 	switch {
+	case err != nil && errors.Is(syscall.Kill(pid, 0), syscall.EPERM) && (errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission)):
+		return nil, fmt.Errorf("/proc hides process %d; run the agent as the app's user, or give it CAP_SYS_PTRACE", pid)
 	case errors.Is(err, os.ErrNotExist), errors.Is(err, syscall.ESRCH), err == nil && stat.zombie:
 		return nil, fmt.Errorf("stale: no process %d is running", pid)
 	case err != nil:
 		return nil, err
 	case isSelf(stat):
 		return nil, errors.New("it names the agent itself")
-	case isPause(stat), stat.kernelThread:
+	case isNoApp(stat):
 		return nil, fmt.Errorf("it names process %d (%s), which is not an app", pid, stat.name)
 	case stat.startedAt().Sub(info.ModTime()) > pidFileSlack:
 		return nil, fmt.Errorf("stale: it is older than process %d (%s)", pid, stat.name)
@@ -57,6 +62,9 @@ func findByPIDFile(path string) (*Attached, error) {
 	if owner := info.Sys().(*syscall.Stat_t).Uid; owner != 0 && owner != privileges.credential.Uid {
 		return nil, fmt.Errorf("it belongs to user %d, who is neither root nor the user of process %d (%d)",
 			owner, pid, privileges.credential.Uid)
+	}
+	if info.Mode()&0o002 != 0 {
+		return nil, errors.New("any user may write to it; chmod o-w")
 	}
 	return attach(stat)
 }
@@ -84,11 +92,11 @@ func readPIDFile(path string) (int, os.FileInfo, error) {
 	}
 	// Some servers, such as PostgreSQL, put more lines after the pid.
 	line, _, _ := strings.Cut(strings.TrimSpace(string(content)), "\n")
-	pid, err := strconv.Atoi(strings.TrimSpace(line))
+	pid, err := strconv.ParseInt(strings.TrimSpace(line), 10, 32) // the kernel would cut a longer one down to another pid
 	if err != nil || pid <= 0 {
 		return 0, nil, errors.New("its first line is not a process id")
 	}
-	return pid, info, nil
+	return int(pid), info, nil
 }
 
 // findByName takes a process together with its workers as one, and picks the topmost.
@@ -99,8 +107,8 @@ func findByName(name string) (*Attached, error) {
 	}
 	matches := map[int]bool{}
 	for pid, stat := range table {
-		if !stat.zombie && !stat.kernelThread && !isSelf(stat) && isNamed(stat, name) &&
-			!isPause(stat) && !table.hasAncestor(pid, isSelf) {
+		if !stat.zombie && !isSelf(stat) && isNamed(stat, name) && !isNoApp(stat) &&
+			!isOwnChild(stat) && !table.hasAncestor(pid, isOwnChild) {
 			matches[pid] = true
 		}
 	}
@@ -134,11 +142,22 @@ func isNamed(s procStat, name string) bool {
 	return len(argv) > 0 && (argv[0] == name || filepath.Base(argv[0]) == name)
 }
 
-// isPause recognises the process that holds a pod's namespaces, in Kubernetes and in podman.
-func isPause(s procStat) bool {
-	if s.name == "catatonit" {
+// isOwnChild recognises an exec probe or a hook, which may well run the app's own program. An older
+// child is not one: a script started it, and then replaced itself with the agent.
+func isOwnChild(s procStat) bool { return s.parent == os.Getpid() && s.startedAt().After(agentStart) }
+
+// isNoApp recognises kernel threads, the machine's init, and the process that holds a pod's
+// namespaces in Kubernetes and in podman. A pid file from another PID namespace often says 1.
+func isNoApp(s procStat) bool {
+	switch s.name {
+	case "pause":
+		return true
+	case "catatonit":
 		argv, _ := readList(s.pid, "cmdline")
 		return len(argv) == 2 && argv[1] == "-P"
+	case "systemd", "init":
+		return s.pid == 1
+	default:
+		return s.kernelThread
 	}
-	return s.name == "pause"
 }
