@@ -45,6 +45,8 @@ type client struct {
 	base  *url.URL
 	token string
 	http  *http.Client
+	// secrets keeps whatever answers in the agent's place from having them printed.
+	secrets handlers.Secrets
 }
 
 func (f *clientFlags) connect() (*client, error) {
@@ -68,19 +70,18 @@ func (f *clientFlags) connect() (*client, error) {
 		// The token is for this agent alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	var secrets handlers.Secrets
 	if (f.user == "") != (f.passwordFile == "") {
 		return nil, errors.New("--basic-auth.user and --basic-auth.password-file go together")
 	}
 	if f.user != "" {
-		password, err := secrets.ReadFile(f.passwordFile)
+		password, err := c.secrets.ReadFile(f.passwordFile)
 		if err != nil {
 			return nil, fmt.Errorf("--basic-auth.password-file: %w", err)
 		}
 		base.User = url.UserPassword(f.user, password)
 	}
 	if f.tokenFile != "" {
-		if c.token, err = secrets.ReadFile(f.tokenFile); err != nil {
+		if c.token, err = c.secrets.ReadFile(f.tokenFile); err != nil {
 			return nil, fmt.Errorf("--token-file: %w", err)
 		}
 	}
@@ -100,7 +101,7 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach an agent at %s (see --addr): %w", c.base.Host, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot reach an agent at %s (see --addr): %s", c.base.Host, c.quote(errors.Unwrap(err).Error()))
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, answerLimit))
@@ -108,7 +109,15 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	case response.StatusCode == http.StatusUnauthorized:
 		return nil, errors.New("the agent wants a valid user and password; see --basic-auth.user and --basic-auth.password-file")
 	case response.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("%s answered %s: %s", c.base.Host, response.Status, status.OneLine(status.Shorten(string(body), 512)))
+		return nil, fmt.Errorf("%s answered %s: %s", c.base.Host, c.quote(response.Status), c.quote(string(body)))
+	case err != nil:
+		return nil, fmt.Errorf("the answer from %s broke off: %s", c.base.Host, c.quote(err.Error()))
 	}
-	return body, err
+	return body, nil
+}
+
+// quote makes what a server said fit to print.
+func (c *client) quote(text string) string {
+	const limit = 512
+	return status.OneLine(status.Shorten(c.secrets.Hide(text), limit))
 }

@@ -9,12 +9,10 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 type monitorFlags struct {
@@ -52,6 +50,7 @@ func (f *monitorFlags) monitor() error {
 	if f.attached() && runtime.GOOS != "linux" {
 		return errors.New("--pid-file and --process need Linux")
 	}
+	loaded := statFiles(f.input.files) // first, so that a change during the load is not missed
 	podSpec, warnings, err := f.load()
 	if err != nil {
 		return err
@@ -72,7 +71,7 @@ func (f *monitorFlags) monitor() error {
 	}
 	p := a.newPod(podSpec, behind, pod.Backoff{})
 
-	reloads := newReloader(f.input.reloadable(), a.log, func() { f.reload(a, p) })
+	reloads := newReloader(f.input.reloadable(), loaded, a, func() error { return f.reload(a, p) })
 	a.serve(p, reloads.run, a.onSignals(func(sig syscall.Signal) {
 		if sig == syscall.SIGHUP {
 			reloads.request()
@@ -101,19 +100,15 @@ func (f *monitorFlags) load() (*spec.Pod, []spec.Problem, error) {
 	return podSpec, warnings, nil
 }
 
-func (f *monitorFlags) reload(a *agent, p *pod.Pod) {
+func (f *monitorFlags) reload(a *agent, p *pod.Pod) error {
 	podSpec, warnings, err := f.load()
 	if err != nil {
-		a.reloadFailed.Store(true)
-		const errorLimit = 2 << 10
-		a.log.Error("cannot reload; the old configuration stays", zap.String("error", status.OneLine(status.Shorten(err.Error(), errorLimit))))
-		return
+		return err
 	}
 	a.handlers.Secrets.Learn(podSpec)
 	p.Reload(podSpec)
-	a.reloadFailed.Store(false)
 	a.logWarnings(warnings)
-	a.log.Info("configuration reloaded")
+	return nil
 }
 
 func hasExecProbe(podSpec *spec.Pod) bool {

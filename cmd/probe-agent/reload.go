@@ -2,41 +2,43 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 	"go.uber.org/zap"
+
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // settleTime is how long files must stay as they are before they are read, so that none is read half written.
 const settleTime = 200 * time.Millisecond
 
-// reloader calls reload, never twice at once, on request and when one of its files changes.
+// reloader calls load, never twice at once, on request and when one of its files changes.
 type reloader struct {
+	agent     *agent
 	files     []string
-	log       *zap.Logger
-	reload    func()
+	load      func() error
 	requested chan struct{}
 	// watcher is nil if there is nothing to watch, or no way to.
 	watcher *fsnotify.Watcher
-	seen    []os.FileInfo
+	warned  bool
+	// loaded is the files as they were for the configuration in force, and seen as they were at the last look.
+	loaded, seen fileStates
 }
 
-func newReloader(files []string, log *zap.Logger, reload func()) *reloader {
-	r := &reloader{files: files, log: log, reload: reload, requested: make(chan struct{}, 1)}
+func newReloader(files []string, loaded fileStates, a *agent, load func() error) *reloader {
+	r := &reloader{agent: a, files: files, load: load, requested: make(chan struct{}, 1), loaded: loaded, seen: loaded}
 	if len(files) == 0 {
 		return r
 	}
 	var err error
 	if r.watcher, err = fsnotify.NewWatcher(); err != nil {
-		log.Warn("cannot watch the files; send SIGHUP to reload", zap.Error(err))
-		return r
+		a.log.Warn("cannot watch the files; send SIGHUP to reload", zap.Error(err))
 	}
-	r.watch()
-	r.changed()
 	return r
 }
 
@@ -57,55 +59,76 @@ func (r *reloader) run(ctx context.Context) {
 		defer r.watcher.Close()
 		events, overruns = r.watcher.Events, r.watcher.Errors
 	}
+	r.watch()
 	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-settled:
-			r.request()
-		case <-r.requested:
-			r.watch()
-			r.reload()
-		case <-events:
-		case <-overruns:
-		}
 		// An event only says when to look: most are about a file's neighbours.
 		if r.watcher != nil && r.changed() {
 			settled = time.After(settleTime)
 		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-settled:
+			if settled = time.After(settleTime); !r.changed() {
+				settled = nil
+				r.reload()
+			}
+		case <-r.requested:
+			r.changed()
+			settled = nil
+			r.reload()
+		case err := <-overruns:
+			r.agent.log.Debug("file events were lost", zap.Error(err))
+		case <-events:
+			// The way to a missing file may have grown by a directory.
+			if slices.ContainsFunc(r.files, func(file string) bool { return r.seen[file] == nil }) {
+				r.watch()
+			}
+		}
 	}
 }
 
-// changed compares the files, behind any links, with how they were at the last call.
+func (r *reloader) reload() {
+	r.watch()
+	err := r.refuseEmptied()
+	if err == nil {
+		err = r.load()
+	}
+	r.agent.reloadFailed.Store(err != nil)
+	if err != nil {
+		const errorLimit = 2 << 10
+		r.agent.log.Error("cannot reload; the old configuration stays", zap.String("error", status.OneLine(status.Shorten(err.Error(), errorLimit))))
+		return
+	}
+	r.loaded = r.seen
+	r.agent.log.Info("configuration reloaded")
+}
+
+// refuseEmptied catches a failed `render > file`. The other files may well load without this one,
+// and leave a probe without the variables that it needs to pass.
+func (r *reloader) refuseEmptied() error {
+	for _, file := range r.files {
+		if was, is := r.loaded[file], r.seen[file]; was != nil && is != nil && was.Size() > 0 && is.Size() == 0 {
+			return fmt.Errorf("%s is empty", file)
+		}
+	}
+	return nil
+}
+
+// changed compares the files with how they were at the last call.
 func (r *reloader) changed() bool {
 	before := r.seen
-	r.seen = make([]os.FileInfo, len(r.files))
-	for i, file := range r.files {
-		r.seen[i], _ = os.Stat(file) // nil for one that is gone
-	}
-	return !slices.EqualFunc(before, r.seen, func(a, b os.FileInfo) bool {
-		return a == nil && b == nil || a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-	})
+	r.seen = statFiles(r.files)
+	return slices.ContainsFunc(r.files, func(file string) bool { return !sameState(before[file], r.seen[file]) })
 }
 
-// watch covers the ways in which a file changes: it is written, perhaps from outside a bind mount; it
-// is replaced, as editors do; or a link on the way to it is, as for a ConfigMap.
 func (r *reloader) watch() {
 	if r.watcher == nil {
 		return
 	}
 	var wanted []string
 	for _, file := range r.files {
-		file, _ = filepath.Abs(file)
-		wanted = append(wanted, filepath.Dir(file))
-		for path := file; path != filepath.Dir(path); path = filepath.Dir(path) {
-			if _, err := os.Readlink(path); err == nil {
-				wanted = append(wanted, filepath.Dir(path))
-			}
-		}
-		if target, err := filepath.EvalSymlinks(file); err == nil {
-			wanted = append(wanted, target, filepath.Dir(target))
-		}
+		wanted = append(wanted, placesToWatch(file)...)
 	}
 	for _, path := range r.watcher.WatchList() {
 		if !slices.Contains(wanted, path) {
@@ -113,8 +136,9 @@ func (r *reloader) watch() {
 		}
 	}
 	for _, path := range wanted {
-		if err := r.watcher.Add(path); err != nil {
-			r.log.Warn("cannot watch for changes; send SIGHUP to reload", zap.String("path", path), zap.Error(err))
+		if err := r.watcher.Add(path); err != nil && !errors.Is(err, os.ErrNotExist) && !r.warned {
+			r.warned = true // the log may be a neighbour, and each line another event
+			r.agent.log.Warn("cannot watch for changes; send SIGHUP to reload", zap.String("path", path), zap.Error(err))
 		}
 	}
 }

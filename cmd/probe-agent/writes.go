@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 func newPauseCommand() *cobra.Command {
@@ -70,7 +68,7 @@ func writing(cmd *cobra.Command, target func(args []string) (path string, query 
 		if err != nil {
 			return failed(err)
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), status.OneLine(string(answer)))
+		fmt.Fprintln(cmd.OutOrStdout(), c.quote(string(answer)))
 		return nil
 	}
 	return cmd
