@@ -23,9 +23,10 @@ func Routes(p *pod.Pod, metrics http.Handler, token TokenSource) http.Handler {
 		mux.Handle("GET "+path, serveHealth(p, question))
 		mux.Handle("GET "+path+"/{container}", serveHealth(p, question))
 	}
-	mux.Handle("POST /pause", token.guard(servePause(p)))
-	mux.Handle("POST /resume", token.guard(serveResume(p)))
-	mux.Handle("POST /gates/{type...}", token.guard(serveGate(p)))
+	for path, write := range map[string]http.Handler{"/pause": servePause(p), "/resume": serveResume(p), "/gates/{type...}": serveGate(p)} {
+		mux.Handle("POST "+path, token.guard(write))
+		mux.HandleFunc("GET "+path, demandPost) // else the page would answer 404
+	}
 	mux.Handle("GET /", pageHandler())
 	return mux
 }

@@ -57,6 +57,10 @@ func (h *HTTP) Serve(ctx context.Context, handler http.Handler) {
 		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerConnection: 64 << 10},
 	}
+	if h.configFile != "" {
+		queuePasswordChecks(server)
+	}
+	defer h.listener.Close() // the toolkit leaves it open if its file has turned bad
 	served := make(chan error, 1)
 	go func() {
 		toolkitLog := slog.New(slog.NewTextHandler(ownErrors.Writer(), &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -36,6 +36,11 @@ func (source TokenSource) guard(next http.Handler) http.HandlerFunc {
 	}
 }
 
+func demandPost(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Allow", http.MethodPost)
+	reply(w, http.StatusMethodNotAllowed, "this path takes POST")
+}
+
 func servePause(p *pod.Pod) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		length, err := time.ParseDuration(r.URL.Query().Get("for"))
