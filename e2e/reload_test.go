@@ -1,0 +1,200 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func (a *agent) awaitReloadOutcome(succeeded float64) {
+	a.t.Helper()
+	eventually(a.t, fmt.Sprint("the reload metric to be ", succeeded), func() bool {
+		return a.metric("probe_agent_config_last_reload_successful") == succeeded
+	})
+}
+
+// reloadSwapLink points dir/link at a new directory with a pod.yaml, and removes the old one, as the kubelet does.
+func reloadSwapLink(dir, link string, content []byte) error {
+	old, _ := os.Readlink(dir + "/" + link)
+	next, err := os.MkdirTemp(dir, "..version")
+	err = errors.Join(err, os.WriteFile(next+"/pod.yaml", content, 0o644), os.Symlink(next, dir+"/..tmp"), os.Rename(dir+"/..tmp", dir+"/"+link))
+	return errors.Join(err, os.RemoveAll(old))
+}
+
+func TestReloadNoticesEveryWayOfChangingAFile(t *testing.T) {
+	t.Parallel()
+	// Each way publishes content as dir/conf/pod.yaml.
+	link := func(target, path string) error {
+		if err := os.Symlink(target, path); !errors.Is(err, os.ErrExist) {
+			return err
+		}
+		return nil
+	}
+	for name, publish := range map[string]func(dir string, content []byte) error{
+		"in place": func(dir string, content []byte) error { return os.WriteFile(dir+"/conf/pod.yaml", content, 0o644) },
+		"rename": func(dir string, content []byte) error {
+			return errors.Join(os.WriteFile(dir+"/draft", content, 0o644), os.Rename(dir+"/draft", dir+"/conf/pod.yaml"))
+		},
+		"ConfigMap": func(dir string, content []byte) error {
+			return errors.Join(reloadSwapLink(dir+"/conf", "..data", content), link("..data/pod.yaml", dir+"/conf/pod.yaml"))
+		},
+		"a link to a release link": func(dir string, content []byte) error {
+			next, err := os.MkdirTemp(dir, "release")
+			return errors.Join(err, os.WriteFile(next+"/pod.yaml", content, 0o644), os.Symlink(next, dir+"/next"),
+				os.Rename(dir+"/next", dir+"/current"), link("../current/pod.yaml", dir+"/conf/pod.yaml"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			target, dir := newKnobServer(t), t.TempDir()
+			aimAt := func(path string) {
+				if err := errors.Join(os.MkdirAll(dir+"/conf", 0o755), publish(dir, []byte("readinessProbe: "+target.probe(path, 1)))); err != nil {
+					t.Fatal(err)
+				}
+			}
+			aimAt("/1")
+			a := startAgent(t, "monitor", "-f", dir+"/conf/pod.yaml")
+			a.awaitCode("/readyz", http.StatusOK)
+			for _, path := range []string{"/2", "/3"} { // the second needs the watch to have moved along
+				aimAt(path)
+				target.awaitMore(path, 1)
+			}
+			if log := a.stderr.String(); strings.Contains(log, "not ready") || strings.Contains(log, "cannot") {
+				t.Error("a reload was not seamless")
+			}
+		})
+	}
+}
+
+func TestReloadNoticesADirectoryThatComesBack(t *testing.T) {
+	t.Parallel()
+	target, dir := newKnobServer(t), t.TempDir()+"/etc/app"
+	publish := func(path string) string {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		return writeFile(t, dir, "pod.yaml", "readinessProbe: "+target.probe(path, 1))
+	}
+	a := startAgent(t, "monitor", "-f", publish("/old"))
+	if err := os.RemoveAll(strings.TrimSuffix(dir, "/app")); err != nil {
+		t.Fatal(err)
+	}
+	a.awaitReloadOutcome(0)
+	publish("/new")
+	target.awaitMore("/new", 1)
+	a.awaitReloadOutcome(1)
+}
+
+func TestReloadOnSIGHUPNeedsNoChange(t *testing.T) {
+	t.Parallel()
+	target := newKnobServer(t)
+	cmd := agentCommand("monitor", "-f", "-")
+	cmd.Stdin = strings.NewReader("readinessProbe: " + target.probe("/ready", 1)) // which cannot be read twice
+	a := startAgentCommand(t, cmd)
+	a.signal(syscall.SIGHUP)
+	a.awaitLog("configuration reloaded")
+	target.awaitMore("/ready", 2)
+}
+
+func TestReloadKeepsTheOldConfigurationForABadFile(t *testing.T) {
+	t.Parallel()
+	target, dir := newKnobServer(t), t.TempDir()
+	good := "livenessProbe: " + target.probe("/live", 1)
+	a := startAgent(t, "monitor", "-f", writeFile(t, dir, "pod.yaml", good))
+	for _, bad := range []string{"", "# nothing\n", "livenessProbe: {", "livenessprobe: {tcpSocket: {port: 1}}", "name: app\nimage: app", "livenessProbe: {tcpSocket: {port: web}}"} {
+		writeFile(t, dir, "pod.yaml", bad)
+		a.signal(syscall.SIGHUP)
+		a.awaitReloadOutcome(0)
+		target.awaitMore("/live", 2)
+		writeFile(t, dir, "pod.yaml", good)
+		a.signal(syscall.SIGHUP)
+		a.awaitReloadOutcome(1)
+	}
+	a.awaitLog(`old configuration stays.*pod.yaml:1:1.*did you mean livenessProbe`)
+	if n := a.metric("prober_probe_total", `result="failed"`); n != 0 {
+		t.Errorf("%v attempts failed", n)
+	}
+}
+
+func TestReloadRefusesOneEmptiedFileOfSeveral(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	a := startAgent(t, "monitor", "-f", writeFile(t, dir, "unused.yaml", ""),
+		"-f", writeFile(t, dir, "env.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: env}, data: {CODE: '0'}}"),
+		"-f", writeManifest(t, "envFrom: [{configMapRef: {name: env}}]\nreadinessProbe: {exec: {command: [sh, -c, 'exit ${CODE-1}']}, period: 50ms, timeout: 20s}"))
+	a.awaitCode("/readyz", http.StatusOK)
+	a.signal(syscall.SIGHUP)
+	a.awaitLog("configuration reloaded") // a file that was always empty is no obstacle
+	writeFile(t, dir, "env.yaml", "")
+	a.awaitLog(`old configuration stays.*env.yaml is empty`)
+	if n := a.metric("prober_probe_total", `result="failed"`); n != 0 {
+		t.Errorf("%v attempts failed", n)
+	}
+}
+
+func TestReloadKeepsVerdictsAndDropsSeries(t *testing.T) {
+	t.Parallel()
+	target, dir := newKnobServer(t), t.TempDir()
+	target.set("/sick", 500)
+	target.set("/sicker", 500)
+	const pod = "containers:\n- {name: web, startupProbe: %s, livenessProbe: %s, readinessProbe: %s}\n"
+	a := startAgent(t, "monitor", "-f", writeFile(t, dir, "pod.yaml",
+		fmt.Sprintf(pod, target.probe("/started", 1), target.probe("/sick", 2), target.probe("/ready", 1))+
+			"- {name: dropped, readinessProbe: "+target.probe("/dropped", 1)+"}"))
+	a.awaitCode("/livez", http.StatusServiceUnavailable)
+	a.awaitCode("/readyz", http.StatusOK)
+	a.metric("prober_probe_total", `container="dropped"`)
+
+	writeFile(t, dir, "pod.yaml", fmt.Sprintf(pod, target.probe("/restarted", 1), target.probe("/sicker", 100000), target.probe("/ready", 1)))
+	a.awaitLog("configuration reloaded")
+	target.awaitMore("/sicker", 3)
+	dropped := target.count("/dropped")
+	target.awaitMore("/ready", 3)
+	d := a.status()
+	if p := probeOf(d, "web", spec.Liveness); p.State != status.StateFailure || p.ConsecutiveFailures > target.count("/sicker") {
+		t.Errorf("the changed probe is %s after %d failures, want its old verdict and a fresh count", p.State, p.ConsecutiveFailures)
+	}
+	if strings.Contains(a.stderr.String(), "not ready") {
+		t.Error("the pod was not ready for a time")
+	}
+	if target.count("/started") != 1 || target.count("/restarted") != 0 || target.count("/dropped") != dropped {
+		t.Error("a startup probe ran again, or a dropped probe ran on")
+	}
+	if _, body := a.get("/metrics"); strings.Contains(body, "dropped") {
+		t.Errorf("the dropped container has series:\n%s", body)
+	}
+}
+
+func TestReloadStormLeavesNoGapAndCountsNoFailure(t *testing.T) {
+	t.Parallel()
+	target, dir := newKnobServer(t), t.TempDir()
+	publish := func(version int) string {
+		draft := writeFile(t, dir, "draft", fmt.Sprintf("livenessProbe: %s\nreadinessProbe: %s", target.probe(fmt.Sprint("/", version), 1), target.probe("/steady", 1)))
+		if err := os.Rename(draft, dir+"/pod.yaml"); err != nil {
+			t.Fatal(err)
+		}
+		return dir + "/pod.yaml"
+	}
+	a := startAgent(t, "monitor", "-f", publish(0))
+	for version := 1; version <= 20; version++ {
+		publish(version)
+		a.signal(syscall.SIGHUP)
+		target.awaitMore("/steady", 1)
+	}
+	target.awaitMore("/20", 1)
+	// A restarted probe would have lost its count, or the attempt that it had under way.
+	before := target.count("/steady")
+	if n := probeOf(a.status(), "app", spec.Readiness).ConsecutiveSuccesses; n < before-1 {
+		t.Errorf("the steady probe counts %d successes in %d requests", n, before)
+	}
+	if n := a.metric("prober_probe_total", `result="failed"`) + a.metric("prober_probe_total", `result="unknown"`); n != 0 {
+		t.Errorf("%v attempts did not pass", n)
+	}
+}

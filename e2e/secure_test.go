@@ -1,0 +1,305 @@
+package e2e
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// mustWrite runs a client command against the agent.
+func (a *agent) mustWrite(args ...string) {
+	a.t.Helper()
+	if _, stderr, code := cli(a.t, slices.Concat(args, []string{"--addr", a.address})...); code != 0 {
+		a.t.Fatalf("%v exited with %d: %s", args, code, stderr)
+	}
+}
+
+func secureGatedPod(t *testing.T, target *knobServer) string {
+	t.Helper()
+	return writeManifest(t, "readinessGates: [{conditionType: example.com/warm}]\ncontainers: [{name: app, livenessProbe: %s}]", target.probe("/live", 1))
+}
+
+func secureHash(t *testing.T, password string, cost int) []byte {
+	t.Helper()
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), cost)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hash
+}
+
+// secureCertificate writes cert.pem and key.pem, good for 127.0.0.1, and returns a pool that trusts them.
+func secureCertificate(t *testing.T, dir string) *x509.CertPool {
+	t.Helper()
+	lender := httptest.NewTLSServer(nil)
+	lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	writeFile(t, dir, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
+	writeFile(t, dir, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	pool := x509.NewCertPool()
+	pool.AddCert(lender.Certificate())
+	return pool
+}
+
+func (a *agent) healthClient() healthpb.HealthClient {
+	a.t.Helper()
+	conn, err := grpc.NewClient(a.grpcAddress(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	a.t.Cleanup(func() { conn.Close() })
+	return healthpb.NewHealthClient(conn)
+}
+
+func (a *agent) grpcAddress() string {
+	a.t.Helper()
+	return a.awaitLog(`serving gRPC.*"address": ?"([^"]+)"`)[1]
+}
+
+func TestSecureGateShowsOverHTTPAndInAGRPCWatch(t *testing.T) {
+	t.Parallel()
+	token := writeFile(t, t.TempDir(), "token", "open-sesame\n")
+	a := startAgent(t, "monitor", "-f", secureGatedPod(t, newKnobServer(t)), "--token-file", token, "--grpc.listen-address", "127.0.0.1:0")
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	watch, err := a.healthClient().Watch(ctx, &healthpb.HealthCheckRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect := func(verdict healthpb.HealthCheckResponse_ServingStatus, code int) {
+		t.Helper()
+		if got, err := watch.Recv(); got.GetStatus() != verdict {
+			t.Fatalf("Watch gave %v, %v; want %v", got, err, verdict)
+		}
+		a.awaitCode("/readyz", code)
+	}
+	expect(healthpb.HealthCheckResponse_NOT_SERVING, http.StatusServiceUnavailable)
+	a.mustWrite("gate", "example.com/warm", "true", "--token-file", token)
+	expect(healthpb.HealthCheckResponse_SERVING, http.StatusOK)
+	a.mustWrite("gate", "example.com/warm", "false", "--token-file", token)
+	expect(healthpb.HealthCheckResponse_NOT_SERVING, http.StatusServiceUnavailable)
+	if _, stderr, code := cli(t, "gate", "cold", "true", "--token-file", token, "--addr", a.address); code != 1 || !strings.Contains(stderr, "example.com/warm") {
+		t.Errorf("an undeclared gate gave %d: %s", code, stderr)
+	}
+	a.signal(syscall.SIGTERM)
+	if code := a.wait(); code != 0 {
+		t.Errorf("with a Watch open, the agent exited with %d", code)
+	}
+}
+
+func TestSecureWritesNeedTheCurrentToken(t *testing.T) {
+	t.Parallel()
+	target, dir := newKnobServer(t), t.TempDir()
+	token, old := writeFile(t, dir, "token", "first-token"), writeFile(t, dir, "old", "first-token")
+	guarded := startAgent(t, "monitor", "-f", secureGatedPod(t, target), "--token-file", token)
+	closed := startAgent(t, "monitor", "-f", secureGatedPod(t, target))
+	guarded.mustWrite("pause", "--for", "1h", "--token-file", old)
+	pausedUntil := guarded.status().Agent.PausedUntil
+	writeFile(t, dir, "token", "second-token")
+
+	for _, write := range [][]string{{"pause", "--for", "2h"}, {"resume"}, {"gate", "example.com/warm", "true"}} {
+		for _, flags := range [][]string{
+			{"--addr", guarded.address},
+			{"--addr", guarded.address, "--token-file", old},
+			{"--addr", closed.address, "--token-file", token},
+		} {
+			if _, stderr, code := cli(t, slices.Concat(write, flags)...); code != 1 || !strings.Contains(stderr, "403") {
+				t.Errorf("%v %v exited with %d: %s", write, flags, code, stderr)
+			}
+		}
+	}
+	if d := guarded.status(); !d.Agent.PausedUntil.Equal(pausedUntil) || d.Endpoint.Ready {
+		t.Errorf("a refused write changed the agent: %+v %+v", d.Agent, d.Endpoint)
+	}
+	if d := closed.status(); !d.Agent.PausedUntil.IsZero() || d.Endpoint.Ready {
+		t.Errorf("a write changed an agent that has no token: %+v %+v", d.Agent, d.Endpoint)
+	}
+	guarded.mustWrite("resume", "--token-file", token)
+}
+
+func TestSecureSettingsThatCannotWorkStopTheStart(t *testing.T) {
+	t.Parallel()
+	target, dir := newKnobServer(t), t.TempDir()
+	for _, c := range []struct{ flag, value, want string }{
+		{"--token-file", dir + "/missing", "no such file"},
+		{"--token-file", writeFile(t, dir, "blank", " \n"), "is empty"},
+		{"--token-file", writeFile(t, dir, "lines", "first-line\nsecond-line\n"), "must hold one line"},
+		{"--web.config.file", dir + "/missing", "no such file"},
+		{"--web.config.file", writeFile(t, dir, "misspelt.yaml", "basic_auth_user: {}"), "basic_auth_user"},
+		{"--web.config.file", writeFile(t, dir, "plain.yaml", "basic_auth_users: {ops: first-line}"), "bcrypt"},
+		{"--web.config.file", writeFile(t, dir, "keyless.yaml", "tls_server_config: {cert_file: cert.pem}"), "key_file"},
+		{"--web.listen-address", strings.TrimPrefix(target.url, "http://"), "address already in use"},
+		{"--grpc.listen-address", strings.TrimPrefix(target.url, "http://"), "address already in use"},
+	} {
+		_, stderr, code := cli(t, "monitor", "--liveness", target.url+"/live", "--web.listen-address", "127.0.0.1:0", c.flag, c.value)
+		if code != 2 || !strings.Contains(stderr, c.flag) || !strings.Contains(stderr, c.want) || strings.Contains(stderr, "first-line") {
+			t.Errorf("%s %s exited with %d: %s", c.flag, c.value, code, stderr)
+		}
+	}
+	if n := target.count("/live"); n != 0 {
+		t.Errorf("%d attempts were made", n)
+	}
+}
+
+func TestSecureTLSAndBasicAuthCoverEveryPath(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: secureCertificate(t, dir)}, ForceAttemptHTTP2: true}}
+	token, password := writeFile(t, dir, "token", "open-sesame"), writeFile(t, dir, "password", "correct horse\n")
+	configure := func(password string) string {
+		return writeFile(t, dir, "web.yaml", fmt.Sprintf(
+			"tls_server_config: {cert_file: cert.pem, key_file: key.pem}\nbasic_auth_users: {ops: %q}", secureHash(t, password, bcrypt.MinCost)))
+	}
+	a := startAgent(t, "monitor", "-f", secureGatedPod(t, newKnobServer(t)), "--token-file", token, "--web.config.file", configure("correct horse"))
+	ask := func(request string, login *url.Userinfo) int {
+		method, path, _ := strings.Cut(request, " ")
+		r, _ := http.NewRequest(method, "https://"+a.address+path, nil)
+		r.URL.User = login
+		r.Header.Set("X-Probe-Agent-Token", "open-sesame")
+		response, err := client.Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		return response.StatusCode
+	}
+	for request, want := range map[string]int{
+		"GET /": 200, "GET /main.js": 200, "GET /metrics": 200, "GET /status": 200, "GET /startupz": 200, "GET /livez": 200, "GET /readyz": 503,
+		"GET /readyz/app": 200, "GET /absent": 404, "POST /pause?for=1m": 200, "POST /resume": 200, "POST /gates/example.com/warm?status=false": 200,
+	} {
+		got := []int{ask(request, nil), ask(request, url.UserPassword("ops", "wrong")), ask(request, url.UserPassword("ops", "correct horse"))}
+		if !slices.Equal(got, []int{401, 401, want}) {
+			t.Errorf("%s with no, a wrong and the right password gave %v", request, got)
+		}
+	}
+
+	trust, login := []string{"--tls.ca-file", dir + "/cert.pem"}, []string{"--basic-auth.user", "ops", "--basic-auth.password-file", password}
+	for _, command := range [][]string{{"gate", "example.com/warm", "true"}, {"pause"}, {"resume"}} {
+		a.mustWrite(slices.Concat(command, trust, login, []string{"--token-file", token})...)
+	}
+	a.mustWrite(slices.Concat([]string{"status"}, trust, login)...)
+	for want, flags := range map[string][]string{
+		"HTTPS server":      {"--addr", a.address},
+		"certificate":       slices.Concat(login, []string{"--addr", "https://" + a.address}),
+		"--basic-auth.user": slices.Concat(trust, []string{"--addr", a.address}),
+	} {
+		if _, stderr, code := cli(t, append([]string{"status"}, flags...)...); code != 1 || !strings.Contains(stderr, want) || strings.Contains(stderr, "horse") {
+			t.Errorf("status %v exited with %d: %s", flags, code, stderr)
+		}
+	}
+
+	configure("battery staple")
+	if code := ask("GET /status", url.UserPassword("ops", "correct horse")); code != http.StatusUnauthorized {
+		t.Errorf("a replaced password gave %d", code)
+	}
+}
+
+// secureEcho answers with the request's headers, in each place that a probe's message quotes.
+func secureEcho(w http.ResponseWriter, r *http.Request) {
+	echo := strings.Join([]string{r.Header.Get("X-Key"), r.Header.Get("Authorization"), r.Header.Get("X-Probe-Agent-Token")}, " ")
+	switch r.URL.Path {
+	case "/body":
+		w.WriteHeader(http.StatusMultipleChoices)
+		fmt.Fprint(w, echo)
+	case "/elsewhere":
+		http.Redirect(w, r, "http://localhost:1/?key="+url.QueryEscape(echo), http.StatusFound)
+	case "/loop":
+		http.Redirect(w, r, "/loop?key="+url.QueryEscape(echo), http.StatusFound)
+	case "/garbage":
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprintf(conn, "%s\r\n\r\n", strings.ReplaceAll(echo, " ", ";"))
+		conn.Close()
+	default:
+		http.Error(w, echo, http.StatusInternalServerError)
+	}
+}
+
+func TestSecureSecretsAppearInNoOutput(t *testing.T) {
+	t.Parallel()
+	echo, dir := httptest.NewServer(http.HandlerFunc(secureEcho)), t.TempDir()
+	defer echo.Close()
+	const mark = "hush" // in every secret
+	token, encoded := writeFile(t, dir, "token", "hush-token\n"), base64.StdEncoding.EncodeToString([]byte("hush-secret"))
+	get := func(path string) string {
+		return fmt.Sprintf("httpGet: {port: %d, path: %s, httpHeaders: [{name: X-Key, value: hush-header}, {name: Authorization, valueFile: %s}]}",
+			echo.Listener.Addr().(*net.TCPAddr).Port, path, writeFile(t, dir, "bearer", "Bearer hush/file+1\n"))
+	}
+	const timing = "period: 100ms, timeout: 20s"
+	manifest := fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: %s}}
+---
+containers:
+- name: leaky
+  command: [sleep, "600"]
+  env:
+  - {name: PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}
+  - {name: DSN, value: "db://$(PASSWORD)@host"}
+  livenessProbe: {exec: {command: [sh, -c, 'echo "$0 $DSN"; cat %s; exit 1', $(PASSWORD)]}, %s}
+  readinessProbe: {exec: {command: [$(PASSWORD)]}, %[3]s}
+  lifecycle:
+    onProbeFailure: {%s}
+    preStop: {exec: {command: [sh, -c, 'echo $PASSWORD; exit 1']}}
+`, encoded, token, timing, get("/fail"))
+	for _, path := range []string{"body", "elsewhere", "loop", "garbage"} {
+		manifest += fmt.Sprintf("- {name: %s, command: [sleep, '600'], readinessProbe: {%s, %s}}\n", path, get("/"+path), timing)
+	}
+	file := writeFile(t, dir, "pod.yaml", manifest)
+	a := startAgent(t, "run", "-f", file, "--token-file", token, "--log.level", "debug")
+	a.awaitStatus("a restart, and an attempt of every probe", func(d *status.Document) bool {
+		return len(d.Restarts) > 0 && !slices.ContainsFunc(d.Probes, func(p status.Probe) bool { return p.Last == nil })
+	})
+
+	outputs := map[string]string{}
+	for _, path := range []string{"/status", "/metrics", "/readyz", "/livez", "/readyz/garbage"} {
+		_, outputs[path] = a.get(path)
+	}
+	broken := writeFile(t, dir, "broken.yaml", strings.NewReplacer("value: hush-header", `value: [hush-header]`, encoded, "hush-not-base64!").Replace(manifest))
+	tokenless := writeFile(t, dir, "tokenless.yaml", strings.ReplaceAll(manifest, "cat "+token+";", "")) // check is not told of the token
+	for _, args := range [][]string{
+		{"status", "--describe", "--addr", a.address}, {"status", "-o", "json", "--addr", a.address},
+		{"explain", "-f", file}, {"explain", "-o", "json", "-f", file}, {"lint", "-f", file}, {"lint", "-o", "sarif", "-f", file},
+		{"check", "-f", tokenless}, {"check", "-o", "json", "-f", tokenless}, {"monitor", "-f", broken},
+		{"check", "-H", "X-Key: hush-flag", echo.URL + "/garbage"},
+		{"check", strings.Replace(echo.URL, "//", "//ops:hush-password@", 1) + "/body"},
+		{"pause", "--token-file", token, "--addr", echo.URL},
+	} {
+		stdout, stderr, _ := cli(t, args...)
+		outputs[strings.Join(args, " ")] = stdout + stderr
+	}
+	outputs["the log"] = a.stderr.String()
+	for source, output := range outputs {
+		if output == "" || strings.Contains(output, mark) || strings.Contains(output, encoded) {
+			t.Errorf("%s gave a secret, or nothing:\n%s", source, output)
+		}
+	}
+	// The secrets must have come back, for their absence to mean anything.
+	d := a.status()
+	for _, p := range d.Probes {
+		if p.Last.Result != status.Unknown && !strings.Contains(p.Last.Message, "***") {
+			t.Errorf("nothing was hidden in %s's %q", p.Container, p.Last.Message)
+		}
+	}
+	if !strings.Contains(d.Restarts[0].Evidence, "***") {
+		t.Errorf("nothing was hidden in the evidence %q", d.Restarts[0].Evidence)
+	}
+}
