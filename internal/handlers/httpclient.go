@@ -75,6 +75,9 @@ func (c *httpClient) prepare() (problem Outcome, ok bool) {
 			return failure(status.ReasonError, fmt.Sprintf("Get %q: net/http: invalid header field value for %q", c.url.Redacted(), name)), false
 		}
 	}
+	if c.url.Opaque != "" {
+		return failure(status.ReasonError, fmt.Sprintf("Get %q: http: no Host in request URL (the path reads as a URL; start it with /)", c.url)), false
+	}
 	request, err := http.NewRequest(http.MethodGet, c.url.String(), nil) // httpTrip has the context
 	var wire bytes.Buffer
 	if err == nil {

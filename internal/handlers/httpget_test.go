@@ -57,6 +57,7 @@ func TestHTTPStatusAndRedirects(t *testing.T) {
 			fmt.Sprintf(`Get "http://%s/": dial tcp %[1]s: connect: connection refused`, closed.Address(""))),
 		"/to?http://localhost:1/500": redirected.saying("not followed to http://localhost:1/500"),
 		"/to?ftp://127.0.0.1/":       fails(status.ReasonProtocol, `Get "ftp://127.0.0.1/": unsupported protocol scheme "ftp"`),
+		"localhost:80/200":           fails(status.ReasonError, `Get "http:80/200": http: no Host in request URL`),
 		"/hops/9":                    passes,
 		"/hops/10":                   fails(status.ReasonRedirect, `Get "/hops/0": stopped after 10 redirects`),
 	} {

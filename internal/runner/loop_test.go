@@ -15,11 +15,11 @@ import (
 )
 
 // taking is a handler whose attempts take the given numbers of seconds, and then none.
-func taking(seconds ...time.Duration) handlers.Handler {
+func taking(seconds ...int) handlers.Handler {
 	return func(ctx context.Context) handlers.Outcome {
 		if len(seconds) > 0 {
 			select {
-			case <-time.After(seconds[0] * time.Second):
+			case <-time.After(time.Duration(seconds[0]) * time.Second):
 			case <-ctx.Done():
 			}
 			seconds = seconds[1:]
@@ -30,7 +30,7 @@ func taking(seconds ...time.Duration) handlers.Handler {
 
 func TestLoop(t *testing.T) {
 	for name, test := range map[string]struct {
-		first   time.Duration
+		first   int
 		handler handlers.Handler
 		// want is the seconds at which the reported attempts began, within the first 59.
 		want []time.Duration
@@ -48,7 +48,7 @@ func TestLoop(t *testing.T) {
 				defer cancel()
 				var got []time.Duration
 				zero, probe := time.Now(), &spec.Probe{Period: 10 * time.Second, Timeout: time.Minute}
-				Loop(ctx, (*poll.Poller)(nil).NewAlarm(), probe, test.handler, zero.Add(test.first*time.Second), func(a Attempt) {
+				Loop(ctx, (*poll.Poller)(nil).NewAlarm(), probe, test.handler, zero.Add(time.Duration(test.first)*time.Second), func(a Attempt) {
 					got = append(got, a.Began.Sub(zero)/time.Second)
 					if a.Lateness != 0 {
 						t.Errorf("an attempt was %s late", a.Lateness)
