@@ -49,6 +49,7 @@ func TestDeployContainers(t *testing.T) {
 	run("the Kubernetes sidecar", deploySidecarRuns)
 	run("the podman pod", deployAttachedAgentRestartsApp)
 	run("compose", deployComposeRuns)
+	run("the entry point in the docs", deployEntryPointRestartsApp)
 }
 
 func deployImageIsLikeARelease(t *testing.T) {
@@ -94,7 +95,7 @@ func deploySidecarRuns(t *testing.T) {
 	}
 	deployRun(t, "podman", args...)
 
-	a := deployAgentAt(t, "127.0.0.1:9911")
+	a := deployAwaitAgent(t)
 	a.awaitCode("/readyz", http.StatusOK)
 	if target := probeOf(a.status(), "app", spec.Readiness).Target; target != "http://"+podIP+":8080/" {
 		t.Errorf("readiness aims at %s", target)
@@ -107,10 +108,15 @@ func deploySidecarRuns(t *testing.T) {
 
 func deployAttachedAgentRestartsApp(t *testing.T) {
 	deployRun(t, "podman", "kube", "play", deployRepoPath(t, "deploy/podman/pod.yaml"))
-	a := deployAgentAt(t, "127.0.0.1:9911")
+	a := deployAwaitAgent(t)
 	a.awaitCode("/readyz", http.StatusOK)
-	if readiness := probeOf(a.status(), "app", spec.Readiness); readiness.Handler != spec.KindExec || strings.TrimSpace(readiness.Last.Message) != "ok" {
-		t.Errorf("readiness did not read the app's file: %+v", readiness.Last)
+	if readiness := probeOf(a.status(), "app", spec.Readiness); readiness.Handler != spec.KindExec || readiness.State != status.StateSuccess {
+		t.Errorf("readiness is %+v", readiness)
+	}
+	// The same probe, unattached, shows that the agent's own image could not have passed it.
+	unattached, _ := exec.Command("podman", "exec", "web-agent", "probe-agent", "check").CombinedOutput()
+	if !strings.Contains(string(unattached), "not found") {
+		t.Errorf("in the agent's own file system:\n%s", unattached)
 	}
 	startups := a.metric("prober_probe_total", `probe_type="Startup"`, `result="successful"`)
 
@@ -157,10 +163,30 @@ func deployComposeRuns(t *testing.T) {
 	healthy := func() bool { return exec.Command("podman", "healthcheck", "run", "probe-agent-agent-1").Run() == nil }
 	eventually(t, "the health check to pass", healthy)
 	deployRun(t, "podman", "exec", "probe-agent-app-1", "rm", "/tmp/index.html")
-	deployAgentAt(t, "127.0.0.1:9911").awaitCode("/readyz", http.StatusServiceUnavailable)
+	deployAwaitAgent(t).awaitCode("/readyz", http.StatusServiceUnavailable)
 	if healthy() {
 		t.Error("the health check passes though the app is not ready")
 	}
 	deployAwaitOK(t, "http://127.0.0.1:9090/-/ready")
 	deployPrometheus("127.0.0.1:9090").await(t, `probe_agent_probe_failures_total{instance="agent:9911", reason="status"} > 0`)
+}
+
+func deployEntryPointRestartsApp(t *testing.T) {
+	_, rest, _ := strings.Cut(deployRead(t, deployRepoPath(t, "docs/deployment.md")), "```dockerfile\n")
+	dockerfile, _, _ := strings.Cut(rest, "```")
+	dir := t.TempDir()
+	writeFile(t, dir, "Dockerfile", dockerfile)
+	writeFile(t, dir, "probes.yaml", "livenessProbe: {exec: {command: [test, '!', -e, /tmp/sick]}, period: 200ms, timeoutSeconds: 5}")
+	deployRun(t, "podman", "build", "--pull=never", "--network=none", "--format=docker", "--tag=wrapped", dir)
+	deployRun(t, "podman", "run", "--detach", "--name=wrapped", "--publish=127.0.0.1:9911:9911",
+		"wrapped", "sh", "-c", "rm -f /tmp/sick && exec sleep 3600")
+
+	a := deployAwaitAgent(t)
+	eventually(t, "the app to start", func() bool {
+		return strings.Contains(deployRun(t, "podman", "exec", "wrapped", "ps", "-o", "comm"), "sleep")
+	})
+	deployRun(t, "podman", "exec", "wrapped", "touch", "/tmp/sick")
+	a.awaitStatus("a restart", func(d *status.Document) bool { return len(d.Restarts) == 1 })
+	a.awaitCode("/readyz", http.StatusOK)
+	deployRun(t, "podman", "healthcheck", "run", "wrapped")
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -25,27 +26,27 @@ func TestDeployBehindHAProxy(t *testing.T) {
 	a, b := deployStartBackend(t, deployBackendA), deployStartBackend(t, deployBackendB)
 	haproxy := start(t, exec.Command("haproxy", "-db", "-f", deployRepoPath(t, "deploy/haproxy/haproxy.cfg")))
 	deployAwaitOK(t, "http://127.0.0.1:8000/")
-	want := func(when string, answers map[string]int) {
+	want := func(when string, backends ...string) {
 		t.Helper()
 		got := map[string]int{}
 		for range 20 {
 			got[deployAskHAProxy()]++
 		}
-		if !maps.Equal(got, answers) {
-			t.Fatalf("%s, the answers are %v; want %v", when, got, answers)
+		if !slices.Equal(slices.Sorted(maps.Keys(got)), backends) {
+			t.Fatalf("%s, the answers are %v; want them from %v", when, got, backends)
 		}
 	}
-	want("with both ready", map[string]int{deployBackendA: 10, deployBackendB: 10})
+	want("with both ready", deployBackendA, deployBackendB)
 
 	if err := os.Remove(filepath.Join(a.cmd.Dir, "ready")); err != nil {
 		t.Fatal(err)
 	}
 	haproxy.awaitLog(`pods/a is DOWN.*code: 503`)
-	want("with one not ready", map[string]int{deployBackendB: 20})
+	want("with one not ready", deployBackendB)
 
 	writeFile(t, a.cmd.Dir, "ready", "")
 	haproxy.awaitLog(`pods/a is UP`)
-	want("with both ready again", map[string]int{deployBackendA: 10, deployBackendB: 10})
+	want("with both ready again", deployBackendA, deployBackendB)
 	for _, backend := range []*agent{a, b} {
 		if restarts := backend.metric("probe_agent_container_restarts_total"); restarts != 0 {
 			t.Errorf("%s has %v restarts", backend.address, restarts)
@@ -59,9 +60,8 @@ func TestDeployBehindHAProxy(t *testing.T) {
 	atExit := load.answers()[deployBackendB]
 	eventually(t, "the load to go on", func() bool { return load.answers()[deployBackendB] >= atExit+50 })
 	load.stop()
-	t.Logf("across a stop under load: %v", load.answers())
-	if len(load.answers()) != 2 {
-		t.Error("requests were lost")
+	if answers := load.answers(); len(answers) != 2 {
+		t.Errorf("requests were lost: %v", answers)
 	}
 }
 

@@ -63,7 +63,9 @@ func TestDeployPodMonitorIsOptional(t *testing.T) {
 	if err := os.CopyFS(dir, os.DirFS(deployRepoPath(t, "deploy/kubernetes"))); err != nil {
 		t.Fatal(err)
 	}
-	rendered := func() bool { return strings.Contains(deployRun(t, "kubectl", "kustomize", dir), "\nkind: PodMonitor\n") }
+	rendered := func() bool {
+		return strings.Contains(deployRun(t, "kubectl", "kustomize", dir), "\nkind: PodMonitor\n")
+	}
 	if rendered() {
 		t.Error("the PodMonitor is there unasked")
 	}

@@ -101,8 +101,8 @@ func deployMonitorNginx(t *testing.T, binary string) {
 	nginx.signal(syscall.SIGTERM)
 	nginx.wait()
 	a.awaitStatus("readiness to be refused twice", func(d *status.Document) bool {
-		readiness := probeOf(d, "nginx", spec.Readiness)
-		return readiness.State == status.StateFailure && a.metric("probe_agent_probe_failures_total", `container="nginx"`, `probe_type="Readiness"`, `reason="refused"`) >= 2
+		refusals := a.metric("probe_agent_probe_failures_total", `container="nginx"`, `probe_type="Readiness"`, `reason="refused"`)
+		return probeOf(d, "nginx", spec.Readiness).State == status.StateFailure && refusals >= 2
 	})
 	want("with nginx stopped", http.StatusServiceUnavailable, 0)
 	if _, why := a.get("/readyz"); !strings.HasPrefix(why, "nginx: readiness probe failed (refused)") {

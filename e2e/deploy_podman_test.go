@@ -37,14 +37,18 @@ func deployUsePodman(t *testing.T) {
 // deployRemoveContainers is a cleanup. It shows what the containers logged if the test failed.
 func deployRemoveContainers(t *testing.T) {
 	t.Helper()
+	names := strings.Fields(deployRun(t, "podman", "ps", "--all", "--format={{.Names}}"))
 	if t.Failed() {
-		for name := range strings.FieldsSeq(deployRun(t, "podman", "ps", "--all", "--format={{.Names}}")) {
+		for _, name := range names {
 			logs, _ := exec.Command("podman", "logs", name).CombinedOutput()
 			t.Logf("%s:\n%s", name, logs)
 		}
 	}
 	deployRun(t, "podman", "pod", "rm", "--all", "--force", "--time=0")
-	deployRun(t, "podman", "rm", "--all", "--force", "--time=0")
+	// One at a time, since --all takes no heed of who shares whose network.
+	for _, name := range names {
+		deployRun(t, "podman", "rm", "--force", "--time=0", "--depend", "--ignore", name)
+	}
 }
 
 // deployImportImage makes an image, with no registry, from busybox and files, which maps a path in

@@ -49,7 +49,7 @@ func TestDeployUnderSystemd(t *testing.T) {
 	t.Log(inside("sh", "-c", "systemd-analyze security --offline=true "+deployInstance+" | tail -n 1"))
 
 	inside("timeout", "60", "systemctl", "start", deployInstance)
-	a := deployAgentAt(t, "127.0.0.1:9911")
+	a := deployAwaitAgent(t)
 	if code, why := a.get("/readyz"); code != http.StatusOK {
 		t.Errorf("the unit has started, but /readyz says %s", why)
 	}

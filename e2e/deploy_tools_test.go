@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,9 +66,10 @@ func deployReplace(t *testing.T, text, old, replacement string) string {
 	return strings.ReplaceAll(text, old, replacement)
 }
 
-// deployAgentAt is an agent that something else started, once it answers.
-func deployAgentAt(t *testing.T, address string) *agent {
+// deployAwaitAgent waits for an agent that something else started on the default port.
+func deployAwaitAgent(t *testing.T) *agent {
 	t.Helper()
+	const address = "127.0.0.1:9911"
 	a := &agent{program: &program{t: t}, address: address, url: "http://" + address}
 	deployAwaitOK(t, a.url+"/status")
 	return a
@@ -77,6 +79,6 @@ func deployAwaitOK(t *testing.T, url string) {
 	t.Helper()
 	eventually(t, url+" to answer 200", func() bool {
 		code, _, err := fetch(url)
-		return err == nil && code == 200
+		return err == nil && code == http.StatusOK
 	})
 }
