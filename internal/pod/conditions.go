@@ -37,11 +37,12 @@ func (p *Pod) refresh() {
 	conditions.initialized.set(conditions.initialized.holds || !slices.ContainsFunc(p.containers, holdsUpInitialization))
 	conditions.containersReady.set(!p.stopping && !slices.ContainsFunc(p.containers, isUnready))
 	if conditions.ready.set(conditions.containersReady.holds && len(p.closedGates()) == 0) {
-		if conditions.ready.holds {
+		switch {
+		case conditions.ready.holds:
 			p.options.Log.Info("pod is ready")
-		} else if p.stopping {
+		case p.stopping:
 			p.options.Log.Info("pod is not ready")
-		} else {
+		default:
 			p.options.Log.Warn("pod is not ready")
 		}
 	}

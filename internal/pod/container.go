@@ -48,6 +48,9 @@ type run struct {
 	condemned chan struct{}
 }
 
+// over is true a moment before ctx ends.
+func (r *run) over() bool { return r.ctx.Err() != nil || isClosed(r.process.Done()) }
+
 // sentence is why a process is killed.
 type sentence struct {
 	cause    status.Cause

@@ -37,13 +37,15 @@ func (c *container) warn(reason, message string) {
 func (l *eventLog) add(event status.Event) {
 	same, combined, similar := -1, -1, 0
 	for i, old := range *l {
-		switch {
+		switch recent := event.LastTimestamp.Sub(old.LastTimestamp) < similarityWindow; {
 		case old.Container != event.Container || old.Reason != event.Reason || old.Type != event.Type:
 		case old.Message == event.Message:
 			same = i
 		case strings.HasPrefix(old.Message, combinedPrefix):
-			combined = i
-		case event.LastTimestamp.Sub(old.LastTimestamp) < similarityWindow:
+			if combined = i; recent {
+				similar += maxSimilarEvents // folding goes on until the window has been quiet
+			}
+		case recent:
 			similar++
 		}
 	}

@@ -17,7 +17,7 @@ const maxReasons = 10
 func (p *Pod) Health(question spec.ProbeType) (reasons []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if question == spec.Readiness && p.stopping {
+	if question == spec.Readiness && !p.deletedAt.IsZero() {
 		return []string{"the pod is terminating"}
 	}
 	for _, c := range p.containers {
@@ -55,7 +55,7 @@ func (p *Pod) ContainerHealth(question spec.ProbeType, name string) (reasons []s
 func (c *container) trouble(question spec.ProbeType) string {
 	var why string
 	switch {
-	case question == spec.Startup && !c.started() && !c.succeeded(), question == spec.Readiness && !c.ready():
+	case question == spec.Startup && !c.hasStartedUp(), question == spec.Readiness && !c.ready():
 		why = c.standing()
 	case question == spec.Liveness:
 		why = c.livenessTrouble()
@@ -66,14 +66,18 @@ func (c *container) trouble(question spec.ProbeType) string {
 	return status.OneLine(c.spec.Name + ": " + why)
 }
 
+// Locked: an init container has started up only when it has finished.
+func (c *container) hasStartedUp() bool {
+	return c.succeeded() || c.started() && c.spec.Role != spec.Init
+}
+
 // Locked: a container that has yet to get its turn, or has finished its work, counts as alive.
 func (c *container) livenessTrouble() string {
 	switch {
 	case c.pod.pause.active() || c.pod.stopping:
 		return ""
 	case c.run == nil:
-		waiting := c.state.Waiting
-		if c.succeeded() || c.last == nil && waiting.Reason != status.ProcessNotFound {
+		if waiting := c.state.Waiting; c.succeeded() || waiting != nil && waiting.Reason == c.creatingReason() {
 			return ""
 		}
 		return c.standing()

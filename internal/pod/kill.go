@@ -3,6 +3,7 @@ package pod
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -60,17 +61,21 @@ func (c *container) execute(podGrace context.Context, r *run) {
 	c.gatherEvidence(podGrace, r)
 	grace, cancel := context.WithTimeout(podGrace, r.sentence.grace)
 	defer cancel()
-	if c.stop(grace, r, false) {
-		return
+	if !c.stop(grace, r, false) {
+		c.pod.locked(c.reprieve)
 	}
-	c.pod.locked(func() {
-		r.sentence, r.condemned = nil, make(chan struct{})
-		for _, p := range c.probes {
-			p.tally.Failures = 0
+}
+
+// Locked: reprieve lifts a sentence. The next takes a whole run of failures, a period apart.
+func (c *container) reprieve() {
+	c.run.sentence, c.run.condemned = nil, make(chan struct{})
+	for _, p := range c.probes {
+		if p.spec.Type != spec.Readiness {
+			p.tally.Failures, p.notBefore = 0, time.Now().Add(p.spec.Period)
 		}
-		c.syncProbes()
-		c.pod.refresh()
-	})
+	}
+	c.syncProbes()
+	c.pod.refresh()
 }
 
 func (c *container) stopWithPod(podGrace context.Context, r *run) bool {
@@ -90,7 +95,7 @@ func (c *container) stop(grace context.Context, r *run, afterTheOthers bool) boo
 	if !c.signalled(r.process.Signal(0)) {
 		return false
 	}
-	if s.PreStop != nil && grace.Err() == nil && r.ctx.Err() == nil {
+	if s.PreStop != nil && grace.Err() == nil && !r.over() {
 		c.preStop(grace, r, s.PreStop)
 	}
 	if afterTheOthers {
@@ -125,16 +130,19 @@ func (c *container) signalled(err error) bool {
 
 // preStop waits for the hook until grace ends. The hook itself runs on until the process is gone.
 func (c *container) preStop(grace context.Context, r *run, hook *spec.Hook) {
-	returned := make(chan struct{})
-	c.pod.goroutines.Go(func() {
-		defer close(returned)
-		if err := c.runHook(r.ctx, r, "preStop", hook); err != nil && r.ctx.Err() == nil {
-			c.pod.locked(func() { c.event(status.EventWarning, "FailedPreStopHook", "PreStopHook failed") })
-		}
-	})
+	returned := make(chan error, 1)
+	c.pod.goroutines.Go(func() { returned <- c.runHook(r.ctx, r, "preStop", hook) })
+	var err error
 	select {
-	case <-returned:
+	case err = <-returned:
 	case <-grace.Done():
+		if err = grace.Err(); !r.over() {
+			c.log.Warn("the preStop hook has used up the grace period")
+		}
+	}
+	// A hook that asks the app to quit is often cut short by its success.
+	if err != nil && !r.over() {
+		c.pod.locked(func() { c.event(status.EventWarning, "FailedPreStopHook", "PreStopHook failed") })
 	}
 }
 
@@ -155,9 +163,10 @@ func (c *container) gatherEvidence(ctx context.Context, r *run) {
 	defer c.pod.mu.Unlock()
 	r.sentence.evidence = result.Output
 	switch {
-	case result.Err != nil && ctx.Err() != nil:
+	case result.Err == nil, errors.Is(ctx.Err(), context.Canceled): // being cut short is no fault of the hook's
+	case ctx.Err() != nil:
 		c.warn("FailedProbeFailureHook", fmt.Sprintf("onProbeFailure hook did not finish within %s", hook.Timeout))
-	case result.Err != nil:
+	default:
 		c.warn("FailedProbeFailureHook", "onProbeFailure hook failed: "+result.Err.Error())
 	}
 	if c.pod.mode == status.ModeRun && c.restartPolicy() == spec.RestartNever {

@@ -34,7 +34,7 @@ func (p *Pod) runToEnd() {
 // runRound starts the containers in order, waits for those that matter to finish, and stops the rest.
 func (p *Pod) runRound() {
 	running, stop := context.WithCancel(p.terminating)
-	grace, endGrace := context.WithCancel(context.Background())
+	grace, endGrace := context.WithCancel(p.killed)
 	defer endGrace()
 	started := p.startInOrder(round{running: running, grace: grace, stop: stop})
 	for _, c := range started {
@@ -176,8 +176,8 @@ func (p *Pod) end() (exitCode int) {
 
 // Kill ends the pod's processes at once, with no hooks and no grace.
 func (p *Pod) Kill() {
+	p.kill() // first, so that no preStop hook begins
 	p.Terminate()
-	p.locked(func() { p.killed = true })
 	p.Forward(syscall.SIGKILL)
 }
 

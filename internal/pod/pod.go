@@ -36,9 +36,9 @@ type Pod struct {
 	options   Options
 	mode      status.Mode
 	startTime time.Time
-	// terminating ends when the user stops the pod.
-	terminating context.Context
-	terminate   context.CancelFunc
+	// terminating ends when the user stops the pod, and killed when they will not wait for that.
+	terminating, killed context.Context
+	terminate, kill     context.CancelFunc
 	// goroutines counts all that Run waits for.
 	goroutines sync.WaitGroup
 
@@ -47,7 +47,6 @@ type Pod struct {
 	containers []*container // in start order
 	// stopping is set once the containers are being stopped for good, for whatever reason.
 	stopping  bool
-	killed    bool
 	deletedAt time.Time
 	// finalPhase is empty until the pod has ended.
 	finalPhase status.Phase
@@ -68,6 +67,7 @@ type Pod struct {
 func New(s *spec.Pod, options Options) *Pod {
 	p := &Pod{options: options, mode: options.Runtime.Mode(), startTime: time.Now(), spec: s, lateness: newHistogram(latenessBounds)}
 	p.terminating, p.terminate = context.WithCancel(context.Background())
+	p.killed, p.kill = context.WithCancel(context.Background())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.watchedContainers(s) {

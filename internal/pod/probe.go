@@ -22,6 +22,8 @@ type probe struct {
 	// failures is the end of the current run of failures.
 	failures []status.Attempt
 	record   record
+	// notBefore puts off the first attempt after a kill that could not be carried out.
+	notBefore time.Time
 
 	// stopLoop is nil unless the probe is running. loopEnded is the latest loop's.
 	stopLoop  context.CancelFunc
@@ -36,7 +38,7 @@ func newProbe(c *container, s *spec.Probe) *probe {
 }
 
 // Locked.
-func (p *probe) reset() { p.tally, p.failures = runner.NewTally(), nil }
+func (p *probe) reset() { p.tally, p.failures, p.notBefore = runner.NewTally(), nil, time.Time{} }
 
 // Locked: syncProbes starts the probes that should be running and stops the others.
 func (c *container) syncProbes() {
@@ -61,11 +63,22 @@ func (p *probe) shouldRun() bool {
 	return r.sentence == nil && (!c.pod.stopping || c.spec.Role == spec.Sidecar)
 }
 
+// Locked: firstAttempt may be in the past.
+func (p *probe) firstAttempt() time.Time {
+	r, s := p.container.run, p.spec
+	if s.Type == spec.Readiness && p.tally.Verdict != status.StateWaiting {
+		return time.Now() // a verdict that a reload has kept must not go stale behind a new delay
+	}
+	seenToStart := r.age-s.InitialDelay < s.Period
+	if first := r.clock.Add(s.FirstAttempt(seenToStart)); first.After(p.notBefore) {
+		return first
+	}
+	return p.notBefore
+}
+
 // Locked.
 func (p *probe) start() {
-	c, r, s := p.container, p.container.run, p.spec
-	seenToStart := r.age-s.InitialDelay < s.Period
-	first := r.clock.Add(s.FirstAttempt(seenToStart))
+	c, r, s, first := p.container, p.container.run, p.spec, p.firstAttempt()
 	handler := r.process.Probe(c.spec, s)
 	ctx, stop := context.WithCancel(r.ctx)
 	previous, ended := p.loopEnded, make(chan struct{})
@@ -79,7 +92,7 @@ func (p *probe) start() {
 			c.pod.mu.Lock()
 			defer c.pod.mu.Unlock()
 			// An attempt that failed because the process had just ended is no verdict on it.
-			if ctx.Err() == nil && !isClosed(r.process.Done()) {
+			if ctx.Err() == nil && !r.over() {
 				p.observe(attempt)
 			}
 		})
@@ -158,12 +171,12 @@ func (p *probe) log(attempt runner.Attempt) {
 		zap.String("reason", string(attempt.Reason)),
 		zap.String("detail", status.OneLine(status.Shorten(attempt.Message, historyMessageLimit))),
 	}
-	switch {
-	case attempt.Result == status.Unknown:
+	switch attempt.Result {
+	case status.Unknown:
 		log.Warn(name+"could not run", why...)
-	case attempt.Result == status.Failure:
+	case status.Failure:
 		log.Warn(name+"failed"+progress(p.tally.Failures, p.spec.FailureThreshold), why...)
-	case attempt.Result == status.Warning:
+	case status.Warning:
 		log.Warn(name+"passed with a warning", why...)
 	default:
 		log.Info(name + "passed" + progress(p.tally.Successes, p.spec.SuccessThreshold))

@@ -34,6 +34,9 @@ func (c *container) start() *run {
 	c.pod.mu.Lock()
 	defer c.pod.mu.Unlock()
 	c.countStart()
+	if c.spec.Role == spec.Regular {
+		c.pod.conditions.initialized.set(true) // even if a sidecar has gone down since it had its turn
+	}
 	c.event(status.EventNormal, "Created", "Container created")
 	if err != nil {
 		c.failStart(err)
@@ -42,10 +45,12 @@ func (c *container) start() *run {
 	c.event(status.EventNormal, "Started", "Container started")
 	c.log.Info("started", zap.Int("pid", started.PID()), zap.Int("restarts", c.restartCount))
 	c.wait(c.creatingReason(), "")
-	if c.pod.killed {
+	if c.pod.killed.Err() != nil {
 		_ = started.Kill() // it was not there to be killed with the rest
 	}
-	return c.beginRun(started)
+	r := c.beginRun(started)
+	c.pod.refresh()
+	return r
 }
 
 // Locked.
@@ -97,7 +102,7 @@ func (c *container) postStart(round round, r *run) {
 		ctx, cancel := context.WithCancel(r.ctx)
 		defer cancel()
 		defer context.AfterFunc(round.running, cancel)()
-		if err = c.runHook(ctx, r, "postStart", c.spec.PostStart); ctx.Err() != nil {
+		if err = c.runHook(ctx, r, "postStart", c.spec.PostStart); ctx.Err() != nil || r.over() {
 			return
 		}
 	}
@@ -132,7 +137,8 @@ func (c *container) planRestart(round round) (delay time.Duration, again bool) {
 		}
 		return 0, false
 	}
-	if c.spec.Role != spec.Sidecar && !c.pod.takeRetry() {
+	// Under Never, a Job counts failed pods, and not the restarts that a container's own rules ask for.
+	if c.spec.Role != spec.Sidecar && c.pod.spec.RestartPolicy != spec.RestartNever && !c.pod.takeRetry() {
 		round.stop()
 		return 0, false
 	}
