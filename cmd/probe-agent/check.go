@@ -43,6 +43,10 @@ func newCheckCommand() *cobra.Command {
 	}
 	in, request, format := addInputFlags(cmd), addRequestFlags(cmd), addOutputFlag(cmd)
 	wait := cmd.Flags().Duration("wait", 0, "repeat for up to this long, until all pass")
+	// These mean nothing to one attempt. They are taken, so that one set of flags serves every command.
+	for _, name := range []string{"period", "initial-delay", "failure-threshold"} {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *wait < 0 {
 			return errors.New("--wait must not be negative")

@@ -28,10 +28,15 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
+// complete has shells offer the words for a flag.
+func (c *choice) complete(cmd *cobra.Command, flag string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(c.allowed, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+}
+
 // addOutputFlag adds -o, which takes text, json and any further formats.
 func addOutputFlag(cmd *cobra.Command, further ...string) *choice {
 	format := newChoice(append([]string{"text", "json"}, further...)...)
 	cmd.Flags().VarP(format, "output", "o", "output format")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(format.allowed, cobra.ShellCompDirectiveNoFileComp))
+	format.complete(cmd, "output")
 	return format
 }

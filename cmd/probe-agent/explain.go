@@ -18,7 +18,7 @@ func newExplainCommand() *cobra.Command {
 		Short: "Show each probe after defaults, and what follows from its numbers",
 		Example: `  probe-agent explain -f deployment.yaml
   helm template ./chart | probe-agent explain -f - -o json`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	in, format := addInputFlags(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -28,11 +28,14 @@ func newExplainCommand() *cobra.Command {
 		}
 		printWarnings(cmd, warnings)
 		if format.value == "json" {
-			return writeJSON(cmd.OutOrStdout(), explanations(pods))
+			err = writeJSON(cmd.OutOrStdout(), explanations(pods))
+		} else {
+			err = writeExplanations(cmd.OutOrStdout(), pods, in.host)
 		}
-		out := bufio.NewWriter(cmd.OutOrStdout())
-		writeExplanations(out, pods, in.host)
-		return out.Flush()
+		if err != nil {
+			return failed(err)
+		}
+		return nil
 	}
 	return cmd
 }
@@ -70,8 +73,8 @@ func explanations(pods []*spec.Pod) []explanation {
 	return list
 }
 
-func writeExplanations(w io.Writer, pods []*spec.Pod, host string) {
-	separator := ""
+func writeExplanations(out io.Writer, pods []*spec.Pod, host string) error {
+	w, separator := bufio.NewWriter(out), ""
 	for _, pod := range pods {
 		for _, c := range pod.AllContainers() {
 			if len(c.Probes()) == 0 {
@@ -92,6 +95,7 @@ func writeExplanations(w io.Writer, pods []*spec.Pod, host string) {
 	if separator == "" {
 		fmt.Fprintln(w, "The input has no probes.")
 	}
+	return w.Flush()
 }
 
 func consequences(c *spec.Container, p *spec.Probe) []string {

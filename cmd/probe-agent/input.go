@@ -48,6 +48,14 @@ func addInputFlags(cmd *cobra.Command) *input {
 	return in
 }
 
+// noArguments is cobra.NoArgs for a command that reads manifests, where a stray word is likely a file.
+func noArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; a manifest goes after -f", args[0])
+	}
+	return nil
+}
+
 // all loads every workload that was chosen.
 func (in *input) all() ([]*spec.Pod, []spec.Problem, error) {
 	result, err := in.load()
@@ -99,6 +107,10 @@ func (in *input) load() (*manifest.Result, error) {
 		return nil, errors.New("give a manifest or probe URLs, not both")
 	case hasURLs && !filesTyped:
 		in.files = nil
+		// `run` marks its children with PROBE_AGENT_CONTAINER, and one of them may be this very check.
+		if !in.typed("container") {
+			in.container = ""
+		}
 		pod, err := manifest.FromFlags(in.urls)
 		return &manifest.Result{Pods: []*spec.Pod{pod}}, err
 	case !hasManifest:

@@ -57,9 +57,15 @@ func (r *requestFlags) load(in *input, args []string) (*spec.Pod, []spec.Problem
 	if in.typed("file", "startup", "liveness", "readiness") {
 		return nil, nil, errors.New("give a URL argument or other probes, not both")
 	}
+	if in.typed("workload", "container") {
+		return nil, nil, errors.New("--workload and --container choose within a manifest, and do not go with a URL argument")
+	}
 	// Parsing first keeps the errors from naming a flag that was not used.
 	if _, err := manifest.ParseURL(args[0]); err != nil {
-		return nil, nil, fmt.Errorf("URL: %w", err)
+		if !strings.Contains(args[0], ":") {
+			err = fmt.Errorf("%w; a manifest goes after -f", err)
+		}
+		return nil, nil, err
 	}
 	pod, err := manifest.FromFlags(manifest.ProbeFlags{Readiness: args[0], Timeout: in.urls.Timeout})
 	if err != nil {

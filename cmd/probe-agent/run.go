@@ -38,11 +38,19 @@ The exit status is the app's.`,
 	f := &runFlags{agentFlags: addAgentFlags(cmd, log), restartPolicy: newChoice("Always", "OnFailure", "Never")}
 	f.restartPolicy.value = ""
 	flags := cmd.Flags()
-	flags.SetInterspersed(false) // what follows the command is the command's
+	flags.SetInterspersed(false) // so that a forgotten -- is named, not the app's first flag
 	flags.DurationVar(&f.backoff.Initial, "backoff.initial", 10*time.Second, "first delay between restarts")
 	flags.DurationVar(&f.backoff.Max, "backoff.max", 5*time.Minute, "longest delay between restarts")
 	flags.Var(f.restartPolicy, "restart-policy", "in place of the pod's restartPolicy")
+	f.restartPolicy.complete(cmd, "restart-policy")
 	flags.Var(&f.gracePeriod, "grace-period", "in place of the pod's terminationGracePeriodSeconds")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		// A second file from -f *.yaml must not become the command.
+		if len(args) > 0 && flags.ArgsLenAtDash() != 0 {
+			return fmt.Errorf("unexpected argument %q; a manifest goes after -f, and a command after --", args[0])
+		}
+		return nil
+	}
 	cmd.RunE = func(_ *cobra.Command, command []string) error { return f.run(command) }
 	return cmd
 }
@@ -136,6 +144,9 @@ func unhonoured(podSpec *spec.Pod) string {
 		if present {
 			names = append(names, []string{"images", "volumes", "resource limits"}[i])
 		}
+	}
+	if len(names) == 3 {
+		return names[0] + ", " + names[1] + " and " + names[2]
 	}
 	return strings.Join(names, " and ")
 }
