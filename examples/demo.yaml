@@ -8,7 +8,7 @@ spec:
   terminationGracePeriodSeconds: 5
   containers:
     - name: app
-      command: [go, tool, demo-app, -tcp=127.0.0.1:8081, -grpc=127.0.0.1:8082, -sick-after=5s]
+      command: [go, tool, demo-app, -http=127.0.0.1:8080, -tcp=127.0.0.1:8081, -grpc=127.0.0.1:8082, -sick-after=5s]
       ports:
         - {name: http, containerPort: 8080}
       # Holds the other two back, here for long enough to compile the app.

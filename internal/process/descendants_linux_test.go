@@ -87,16 +87,3 @@ func TestKillMarkedChoosesByMarkGroupAndAncestry(t *testing.T) {
 		}
 	}
 }
-
-func TestKillMarkedCatchesAProcessInTheMidstOfAnExec(t *testing.T) {
-	leader := mustStart(t, shell(t, "true"))
-	exitCodeOf(t, leader)
-	for range 40 {
-		cmd := shell(t, `exec sh -c "$AGAIN"`)
-		cmd.Env = append(cmd.Env, `AGAIN=exec sh -c "$AGAIN"`, "MARK=a")
-		stray := mustStart(t, cmd)
-		if err := reaper.KillMarked("MARK=a", leader); err != nil || living(stray.PID()) {
-			t.Fatalf("got %v; living: %t", err, living(stray.PID()))
-		}
-	}
-}

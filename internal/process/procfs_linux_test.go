@@ -51,3 +51,14 @@ func TestHasAncestorSurvivesACycle(t *testing.T) {
 		t.Error("found an ancestor that is not there")
 	}
 }
+
+func TestHasEnvEntryIsNeverSureOfAnExecsEmptyEnvironment(t *testing.T) {
+	cmd := shell(t, `exec sh -c "$AGAIN"`)
+	cmd.Env = append(cmd.Env, `AGAIN=exec sh -c "$AGAIN"`, "MARK=a")
+	child := mustStart(t, cmd)
+	for range 5000 {
+		if has, sure := hasEnvEntry(child.PID(), "MARK=a"); sure && !has {
+			t.Fatal("it is sure that the entry is not there")
+		}
+	}
+}

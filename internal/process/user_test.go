@@ -68,10 +68,12 @@ func TestNoNewPrivilegesBindsOneCommandOnly(t *testing.T) {
 		t.Skip("needs Linux")
 	}
 	flag := func(security spec.Security) string {
-		cmd, err := shell(t, "grep NoNewPrivs /proc/self/status"), error(nil)
-		if cmd.Setting, err = cmd.WithSecurity(security); err != nil {
+		cmd := shell(t, "grep NoNewPrivs /proc/self/status")
+		setting, err := cmd.WithSecurity(security)
+		if err != nil {
 			t.Fatal(err)
 		}
+		cmd.Setting = setting
 		return mustCapture(t, cmd, 100).Text
 	}
 	usual := flag(spec.Security{})

@@ -1,0 +1,336 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func TestRunGivesAppProbesAndHooksTheContainersSetting(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writeFile(t, dir, "show", `echo "$1: $DB_HOST $PASSWORD $URL $POD $INHERITED [$PROBE_AGENT_PERIOD$NOTIFY_SOCKET$WATCHDOG_USEC]" >"$1.seen"`)
+	const seen = ": db.test hunter22 db.test/$(UNSET) shop yes []\n"
+	cliCall{
+		args: []string{"run", "-f", "pod.yaml"},
+		env:  []string{"INHERITED=yes", "DB_HOST=overridden", "PROBE_AGENT_PERIOD=1s", "WATCHDOG_USEC=9000000", "NOTIFY_SOCKET=" + dir + "/absent"},
+		manifest: `
+{kind: ConfigMap, apiVersion: v1, metadata: {name: db}, data: {HOST: db.test}}
+---
+{kind: Secret, apiVersion: v1, metadata: {name: db}, data: {password: aHVudGVyMjI=}}
+---
+kind: Pod
+apiVersion: v1
+metadata: {name: shop}
+spec:
+  restartPolicy: Never
+  containers:
+  - name: app
+    image: shop:1
+    workingDir: ` + dir + `
+    envFrom: [{prefix: DB_, configMapRef: {name: db}}]
+    env:
+    - {name: PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}
+    - {name: URL, value: $(DB_HOST)/$(UNSET)}
+    - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+    command: [sh, -c, 'sh show app; until [ -s shop.seen ]; do sleep 0.02; done; cat app.seen hook.seen shop.seen; echo "$@"', sh]
+    args: [$(POD), $$(POD), $POD]
+    lifecycle: {postStart: {exec: {command: [sh, show, hook]}}}
+    readinessProbe: {exec: {command: [sh, show, $(POD)]}, periodSeconds: 3600, timeoutSeconds: 30}
+`}.run(t).want(0, "their images are ignored").wantStdout("app" + seen + "hook" + seen + "shop" + seen + "shop $(POD) $POD\n")
+}
+
+func TestRunPassesACommandAndItsStreamsThroughUntouched(t *testing.T) {
+	t.Parallel()
+	cliCall{
+		args:     []string{"run", "-f", "pod.yaml", "--", "sh", "-c", `cat; printf '%s|' "$@"`, "sh", "$(A)", "$$", "--help", ""},
+		manifest: "{name: app, command: [absent], args: [replaced], env: [{name: A, value: a}], restartPolicy: Never}",
+		stdin:    "typed\n",
+	}.run(t).want(0).wantStdout("typed\n$(A)|$$|--help||")
+}
+
+func TestRunExitStatus(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		containers, says string
+		want             int
+	}{
+		"success":        {`{name: a, command: ["true"]}`, "pod Succeeded", 0},
+		"own status":     {`{name: a, command: [sh, -c, exit 42]}`, "pod Failed", 42},
+		"signal":         {`{name: a, command: [sh, -c, kill -KILL $$$$]}`, "pod Failed", 137},
+		"missing":        {`{name: a, command: [no-such-program]}`, "not found in $PATH", 127},
+		"not executable": {`{name: a, command: [./pod.yaml]}`, "permission denied", 126},
+		"no directory":   {`{name: a, command: ["true"], workingDir: absent}`, "working directory absent", 128},
+		"first in spec order": {`{name: z, command: ["true"]}, {name: w, command: [sh, -c, "until [ -e a ]; do sleep 0.02; done; exit 3"]}, ` +
+			`{name: a, command: [sh, -c, "touch a; exit 4"]}`, "pod Failed", 3},
+		"probe kill": {`{name: a, command: [sleep, "1000"], livenessProbe: {exec: {command: ["false"]}, QUICKLY}}`, "liveness probe failed", 143},
+		"probe kill, and a clean exit": {`{name: a, command: [sh, -c, "trap 'exit 0' TERM; touch sick; IDLE"], ` +
+			`livenessProbe: {exec: {command: [test, "!", -e, sick]}, QUICKLY}}`, "pod Failed", 1},
+		"failed postStart": {`{name: a, command: [sleep, "1000"], lifecycle: {postStart: {exec: {command: [cat, absent]}}}}`, "postStart hook failed", 143},
+	} {
+		t.Run(name, func(t *testing.T) {
+			runToEnd(t, "containers: ["+c.containers+"]", "--restart-policy", "Never").want(c.want, c.says)
+		})
+	}
+}
+
+func TestRunPrefixesTheLinesOfSeveralContainers(t *testing.T) {
+	t.Parallel()
+	r := runToEnd(t, `
+restartPolicy: Never
+containers:
+- {name: one, command: [sh, -c, "echo out; echo err >&2; cat"]}
+- {name: two, command: [printf, 'first\nunfinished']}
+`).want(0)
+	if got, want := slices.Sorted(strings.Lines(r.stdout)), []string{"[one] out\n", "[two] first\n", "[two] unfinished\n"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	cliWantParts(t, r.stderr, "[one] err\n")
+}
+
+func TestRunStartsInOrderAndStopsSidecarsLast(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `
+initContainers:
+- {name: first, command: [sh, -c, "echo first >>order"]}
+- name: proxy
+  restartPolicy: Always
+  command: [sh, -c, "trap 'echo proxy stops >>order; cat order; exit 9' TERM; echo proxy >>order; IDLE"]
+  startupProbe: {exec: {command: [cat, proxy-is-up]}, failureThreshold: 100000, QUICKLY}
+- name: logs
+  restartPolicy: Always
+  command: [sh, -c, "trap 'echo logs stops >>order; exit' TERM; echo logs >>order; IDLE"]
+  startupProbe: {exec: {command: [grep, logs, order]}, failureThreshold: 100000, QUICKLY}
+- {name: last, command: [sh, -c, "echo last >>order"]}
+containers:
+- name: app
+  command: [sh, -c, "trap 'sleep 0.1; echo app stops >>order; exit 0' TERM; echo app >>order; IDLE"]
+  readinessProbe: {exec: {command: [grep, app, order]}, QUICKLY}
+  lifecycle: {preStop: {exec: {command: [sh, -c, "echo preStop >>order"]}}}
+`)
+	awaitTable := func(want string) {
+		eventually(t, "status to show "+want, func() bool {
+			table, _, _ := cli(t, "status", "--addr", p.address)
+			return strings.Contains(table, want)
+		})
+	}
+	monitorAwaitAttempts(p.agent, `container="proxy"`, `result="failed"`)
+	awaitTable("Init:1/4")
+	p.touch("proxy-is-up")
+	p.awaitCode("/readyz", http.StatusOK)
+	awaitTable("3/3")
+	p.signal(syscall.SIGTERM)
+	p.wantExit(0)
+	want := "first\nproxy\nlogs\nlast\napp\npreStop\napp stops\nlogs stops\nproxy stops\n"
+	if got := strings.ReplaceAll(p.stdout.String(), "[proxy] ", ""); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestRunEndsWithAFailedInitContainer(t *testing.T) {
+	t.Parallel()
+	runToEnd(t, `
+restartPolicy: Never
+initContainers:
+- {name: side, restartPolicy: Always, command: [sleep, "1000"]}
+- {name: migrate, command: [sh, -c, exit 5]}
+containers: [{name: app, command: [echo, started]}]
+`).want(5).wantStdout("")
+}
+
+func TestRunRetriesAJobUpToItsLimit(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []string{"OnFailure", "Never"} {
+		runToEnd(t, `
+kind: Job
+apiVersion: batch/v1
+metadata: {name: report}
+spec:
+  backoffLimit: 2
+  template:
+    spec:
+      restartPolicy: `+policy+`
+      containers: [{name: app, command: [sh, -c, "echo try; exit 3"]}]
+`, "--backoff.initial", "10ms").want(3, "BackoffLimitExceeded").wantStdout("try\ntry\ntry\n")
+	}
+}
+
+func TestRunRestartsASickAppWithAGrowingDelay(t *testing.T) {
+	t.Parallel()
+	// It answers SIGTERM with 0, which OnFailure must not take for success.
+	p := runPod(t, `
+command: [sh, -c, "trap 'rm sick; exit 0' TERM; touch sick; IDLE"]
+livenessProbe: {exec: {command: [test, "!", -e, sick]}, failureThreshold: 2, QUICKLY}
+`, "--restart-policy", "OnFailure", "--backoff.initial", "1h", "--backoff.max", "90m")
+	d := p.awaitStatus("a back-off", func(d *status.Document) bool {
+		waiting := d.Status.ContainerStatuses[0].State.Waiting
+		return waiting != nil && waiting.Reason == status.CrashLoopBackOff
+	})
+	if r := d.Restarts[0]; len(d.Restarts) != 3 || r.Cause != status.CauseLiveness || r.ExitCode != 0 || len(r.Attempts) != 2 {
+		t.Errorf("got %+v", d.Restarts)
+	}
+	cliCall{args: []string{"status", "--describe", "--addr", p.address}}.run(t).want(1, "CrashLoopBackOff", "back-off 1h0m0s", "app failed its liveness probe")
+}
+
+func TestRunBackoffDoublesUpToItsCap(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `command: ["false"]`, "--backoff.initial", "20ms", "--backoff.max", "70ms")
+	p.awaitLog(`(?s)next start in 20ms.*next start in 40ms.*next start in 70ms.*next start in 70ms`)
+	p.signal(syscall.SIGTERM)
+	if code := p.wait(); code != 1 && code != 143 { // the signal may meet a running process
+		t.Errorf("exit status %d", code)
+	}
+}
+
+func TestRunKillsOnlyTheSickContainerAndKeepsEvidence(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `
+containers:
+- {name: bystander, command: [sleep, "1000"]}
+- name: app
+  command: [sh, -c, "trap 'rm sick; echo signal >>order; exit 7' USR2; cat order; echo pid $$$$; IDLE"]
+  livenessProbe: {exec: {command: [sh, -c, "! cat sick"]}, QUICKLY}
+  lifecycle:
+    stopSignal: SIGUSR2
+    preStop: {exec: {command: [sh, -c, "echo preStop >>order"]}}
+    onProbeFailure:
+      exec: {command: [sh, -c, "echo hook >>order; kill -0 $PROBE_AGENT_PID && echo pid $PROBE_AGENT_PID, $PROBE_AGENT_REASON"]}
+      timeoutSeconds: 30
+`)
+	runAwaitOutput(p.program, `pid \d+`)
+	p.awaitCode("/readyz", http.StatusOK)
+	before := p.status().Status.ContainerStatuses
+	writeFile(t, p.dir, "sick", "out of memory")
+	runAwaitOutput(p.program, `\[app\] hook\n\[app\] preStop\n\[app\] signal\n`)
+	p.awaitCode("/readyz", http.StatusOK)
+	d := p.status()
+	r, after := d.Restarts[0], d.Status.ContainerStatuses
+	if r.Evidence != fmt.Sprintf("pid %d, exit_code\n", before[0].PID) || r.ExitCode != 7 || r.Attempts[len(r.Attempts)-1].Message != "out of memory" {
+		t.Errorf("got %+v", r)
+	}
+	if after[0].RestartCount != 1 || after[1].RestartCount != 0 || after[1].PID != before[1].PID {
+		t.Errorf("got %+v", after)
+	}
+}
+
+func TestRunKillsDespiteAHangingEvidenceHook(t *testing.T) {
+	t.Parallel()
+	runToEnd(t, `
+command: [sleep, "1000"]
+livenessProbe: {exec: {command: ["false"]}, QUICKLY}
+lifecycle: {onProbeFailure: {exec: {command: [sleep, "1000"]}, timeoutSeconds: 1}}
+`, "--restart-policy", "Never").want(143, "did not finish within 1s")
+}
+
+func TestRunNeverKillsOverAProbeThatCannotRun(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `{command: [sleep, "1000"], livenessProbe: {exec: {command: [no-such-program]}, failureThreshold: 1, QUICKLY}}`)
+	monitorAwaitAttempts(p.agent, `result="unknown"`)
+	if d := p.status(); len(d.Restarts) > 0 || !d.Endpoint.Ready {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestRunWithSubsecondURLProbesSeesALateListener(t *testing.T) {
+	t.Parallel()
+	cmd, address := agentCommand(), fmt.Sprint("127.0.0.1:", freePort(t))
+	cmd.Dir = t.TempDir()
+	cmd.Args = append(cmd.Args, "run", "--readiness", "http://"+address+"/ready", "--period", "50ms", "--timeout", "30s",
+		"--", "sh", "-c", `until [ -e go ]; do sleep 0.02; done; exec "$0" -http "$1"`, demoAppPath, address)
+	p := runningPod{startAgentCommand(t, cmd), cmd.Dir}
+	// At the default period, this many attempts would take longer than any test waits.
+	monitorAwaitAttempts(p.agent, `result="failed"`)
+	monitorAwaitAttempts(p.agent, `result="failed"`)
+	p.touch("go")
+	p.awaitCode("/readyz", http.StatusOK)
+	p.signal(syscall.SIGTERM)
+	p.wantExit(0)
+}
+
+func TestRunLetsADrainingAppFinish(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `
+command: [sh, -c, "trap 'rm healthy; until [ -e drained ]; do sleep 0.02; done; exit 0' TERM; touch healthy; IDLE"]
+startupProbe: {exec: {command: [cat, healthy]}, failureThreshold: 100000, QUICKLY}
+livenessProbe: {exec: {command: [cat, healthy]}, failureThreshold: 1, QUICKLY}
+readinessProbe: {exec: {command: [cat, healthy]}, QUICKLY}
+`, "--grace-period", "1h")
+	p.awaitCode("/readyz", http.StatusOK)
+	p.signal(syscall.SIGTERM)
+	d := p.awaitStatus("readiness to fail", func(d *status.Document) bool { return probeOf(d, "app", spec.Readiness).State == status.StateFailure })
+	if d.Endpoint != (status.Endpoint{Terminating: true}) || probeOf(d, "app", spec.Liveness).LastFailure != nil {
+		t.Errorf("got %+v", d)
+	}
+	p.signal(syscall.SIGTERM) // unlike a second SIGINT, it changes nothing
+	monitorAwaitAttempts(p.agent, `probe_type="Readiness"`, `result="failed"`)
+	p.touch("drained")
+	p.wantExit(0)
+}
+
+const runDeafApp = `command: [sh, -c, "trap '' TERM; echo deaf; touch sick; exec sleep 1000"]` + "\n"
+
+func TestRunKillsWhenGraceEndsThoughPreStopHangs(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, runDeafApp+`lifecycle: {preStop: {exec: {command: [sh, -c, "echo $$ >hook; exec sleep 1000"]}}}`, "--grace-period", "1")
+	runAwaitOutput(p.program, "deaf")
+	p.signal(syscall.SIGTERM)
+	hook := runAwaitPID(t, p.dir+"/hook")
+	if p.wantExit(137); runLiving(hook) {
+		t.Error("the hook outlived the pod")
+	}
+}
+
+func TestRunGivesAProbeKillTheProbesOwnGrace(t *testing.T) {
+	t.Parallel()
+	runToEnd(t, runDeafApp+`livenessProbe: {exec: {command: [test, "!", -e, sick]}, terminationGracePeriodSeconds: 1, QUICKLY}`,
+		"--grace-period", "1h", "--restart-policy", "Never").want(137)
+}
+
+func TestRunKillsAtTheSecondInterrupt(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, runDeafApp, "--grace-period", "1h")
+	runAwaitOutput(p.program, "deaf")
+	p.signal(syscall.SIGINT)
+	p.awaitLog("sending SIGTERM")
+	p.signal(syscall.SIGINT)
+	p.wantExit(137)
+}
+
+func TestRunForwardsSignalsToEveryContainer(t *testing.T) {
+	t.Parallel()
+	const app = `[sh, -c, 'for s in HUP QUIT USR1 USR2 WINCH; do trap "echo $s" $s; done; echo up; IDLE']`
+	p := runPod(t, "containers: [{name: a, command: "+app+"}, {name: b, command: "+app+"}]")
+	awaitBoth := func(word string) {
+		runAwaitOutput(p.program, `\[a\] `+word)
+		runAwaitOutput(p.program, `\[b\] `+word)
+	}
+	awaitBoth("up")
+	p.awaitCode("/readyz", http.StatusOK)
+	for name, sig := range map[string]syscall.Signal{
+		"HUP": syscall.SIGHUP, "QUIT": syscall.SIGQUIT, "USR1": syscall.SIGUSR1, "USR2": syscall.SIGUSR2, "WINCH": syscall.SIGWINCH,
+	} {
+		p.signal(sig)
+		awaitBoth(name)
+	}
+	if d := p.status(); !d.Endpoint.Ready || len(d.Restarts) > 0 {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestRunLeavesTheAppItsDefaultSignals(t *testing.T) {
+	t.Parallel()
+	// The agent survives SIGPIPE, and a shell's background job starts with SIGINT ignored. Neither may pass on.
+	for name, want := range map[string]int{"PIPE": 141, "INT": 130} {
+		cmd := exec.Command("sh", "-c", `trap '' INT; exec "$0" run --web.listen-address= --restart-policy Never -- sh -c "kill -$1 \$\$"`, agentPath, name)
+		if code := start(t, cmd).wait(); code != want {
+			t.Errorf("SIG%s: exit status %d, want %d", name, code, want)
+		}
+	}
+}
