@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -236,11 +237,11 @@ func TestAttachRunsExecProbesInADirectoryThatTheAppsUserCannotWalkTo(t *testing.
 	t.Parallel()
 	attachNeedsRoot(t)
 	app := attachUnder(asAppUser, "sh", "-c", attachIdle)
-	app.Dir = attachOpenDir(t)
-	writeFile(t, app.Dir, "file", "found")
-	if err := os.Chmod(filepath.Dir(app.Dir), 0o700); err != nil {
+	app.Dir = t.TempDir() + "/closed/open"
+	if err := errors.Join(os.Mkdir(filepath.Dir(app.Dir), 0o700), os.Mkdir(app.Dir, 0o755)); err != nil {
 		t.Fatal(err)
 	}
+	writeFile(t, app.Dir, "file", "found")
 	if got := attachProbeOutput(t, app, "", "cat file", status.Failure); got != "found" {
 		t.Errorf("got %q", got)
 	}
