@@ -16,9 +16,9 @@ const maxSnapshots = 4
 // Routes is every path that the agent serves. Without a token, writes are refused.
 func Routes(p *pod.Pod, metrics http.Handler, token TokenSource) http.Handler {
 	mux := http.NewServeMux()
-	snapshots := make(chan struct{}, maxSnapshots)
-	mux.Handle("GET /metrics", inTurn(snapshots, metrics))
-	mux.Handle("GET /status", inTurn(snapshots, serveStatus(p)))
+	snapshots, turn := make(chan struct{}, maxSnapshots), make(chan struct{}, 1)
+	mux.Handle("GET /metrics", inTurn(snapshots, paced(turn, metrics)))
+	mux.Handle("GET /status", inTurn(snapshots, paced(turn, serveStatus(p))))
 	for path, question := range map[string]spec.ProbeType{"/startupz": spec.Startup, "/livez": spec.Liveness, "/readyz": spec.Readiness} {
 		mux.Handle("GET "+path, serveHealth(p, question))
 		mux.Handle("GET "+path+"/{container}", serveHealth(p, question))
@@ -29,17 +29,6 @@ func Routes(p *pod.Pod, metrics http.Handler, token TokenSource) http.Handler {
 	}
 	mux.Handle("GET /", pageHandler())
 	return mux
-}
-
-func inTurn(slots chan struct{}, next http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-			next.ServeHTTP(w, r)
-		case <-r.Context().Done():
-		}
-	}
 }
 
 func serveStatus(p *pod.Pod) http.HandlerFunc {

@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestRoutes(t *testing.T) {
@@ -51,14 +53,15 @@ func TestSnapshotsTakeTurnsAndHealthDoesNotWaitForThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var entered atomic.Int32
 		release := make(chan struct{})
-		routes := Routes(quietPod(t), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		routes := Routes(quietPod(t), http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			entered.Add(1)
-			<-release
+			reply(w, http.StatusOK, "the start")
+			<-release // a slow client
 		}), nil)
 		for range maxSnapshots + 1 {
 			go ask(routes, "GET /metrics", "")
 		}
-		synctest.Wait()
+		time.Sleep(time.Second)
 		if n := entered.Load(); n != maxSnapshots {
 			t.Errorf("%d requests hold a snapshot", n)
 		}
@@ -70,9 +73,28 @@ func TestSnapshotsTakeTurnsAndHealthDoesNotWaitForThem(t *testing.T) {
 		routes.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(gone, http.MethodGet, "/metrics", nil))
 
 		close(release)
-		synctest.Wait()
+		time.Sleep(time.Second)
 		if n := entered.Load(); n != maxSnapshots+1 {
 			t.Errorf("%d requests were served, want all but the one whose client left", n)
 		}
 	})
+}
+
+func TestCostlyAnswersLeaveHalfTheTimeToProbes(t *testing.T) {
+	for cost, want := range map[time.Duration]time.Duration{
+		10 * time.Millisecond: 50 * time.Millisecond,
+		time.Minute:           3*time.Minute + 2*longestRest,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			routes := Routes(quietPod(t), http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(cost) }), nil)
+			began := time.Now()
+			var clients sync.WaitGroup
+			for range 3 {
+				clients.Go(func() { ask(routes, "GET /metrics", "") })
+			}
+			if clients.Wait(); time.Since(began) != want {
+				t.Errorf("three answers of %s took %s, want %s", cost, time.Since(began), want)
+			}
+		})
+	}
 }
