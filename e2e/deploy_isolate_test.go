@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,6 +44,9 @@ func deployInside(t *testing.T) bool {
 	// catatonit reaps the orphans that podman leaves.
 	cmd := exec.Command("sh", append(args, "catatonit", "--", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")...)
 	cmd.Env = append(cmd.Environ(), deployInsideVariable+"="+strings.Join(cgroups, " "))
+	// The signal comes when the starting thread ends, so no other test may get to end it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	output, err := cmd.CombinedOutput()
 	t.Logf("inside:\n%s", output)
