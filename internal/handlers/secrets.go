@@ -83,12 +83,12 @@ func (s *Secrets) ReadFile(path string) (string, error) {
 }
 
 // spellings are the forms in which a value comes back: as it is, quoted in an error, escaped in a
-// URL, or as the bare credential of an Authorization header.
+// URL, or as a credential without its scheme.
 func spellings(value string) []string {
 	value = strings.TrimSpace(value)
 	plain := []string{value}
-	if scheme, credential, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Basic") {
-		plain = append(plain, credential)
+	if _, credentials, hasScheme := strings.Cut(value, " "); hasScheme && !strings.Contains(value, "\n") {
+		plain = append(plain, strings.Fields(credentials)...)
 	}
 	var forms []string
 	for _, p := range plain {

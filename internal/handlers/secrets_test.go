@@ -11,7 +11,7 @@ import (
 func TestHide(t *testing.T) {
 	t.Parallel()
 	var secrets Secrets
-	secrets.Set("", "short", "swordfish\n", "fish-and-chips", "Bearer abc123", `p@ss "word"`)
+	secrets.Set("", "short", "swordfish\n", "fish-and-chips", "Token abc123", `p@ss "word"`)
 	padding := strings.Repeat(".", outputLimit-7)
 	for text, want := range map[string]string{
 		"a short swordfish, swordfish": "a short ***, ***",

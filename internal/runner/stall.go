@@ -40,12 +40,17 @@ func (w *stallWatch) attempt(ctx context.Context, handler handlers.Handler) Atte
 	w.start(began)
 	outcome := handler(ctx)
 	ended := time.Now()
-	if stood := w.stop(ended); outcome.Result == status.Failure && outcome.Reason == status.ReasonTimeout && w.excuses(stood) {
+	if stood := w.stop(ended); mayComeOfAStall(outcome) && w.excuses(stood) {
 		outcome.Result = status.Unknown
 		outcome.Message = fmt.Sprintf("the agent itself stood still for %s during this attempt, so it does not count: %s",
 			stood.Round(time.Millisecond), outcome.Message)
 	}
 	return Attempt{Outcome: outcome, Began: began, Duration: ended.Sub(began)}
+}
+
+// mayComeOfAStall includes a reset, since an app that runs on drops a connection that we left idle.
+func mayComeOfAStall(o handlers.Outcome) bool {
+	return o.Result == status.Failure && (o.Reason == status.ReasonTimeout || o.Reason == status.ReasonReset)
 }
 
 // excuses allows for the start of a stall, up to one interval, which no beat sees.

@@ -24,6 +24,7 @@ func TestStallWatch(t *testing.T) {
 		"just over a fifth":        {[]time.Duration{201 * ms}, timedOut, status.Unknown},
 		"a freeze past the end":    {[]time.Duration{time.Minute}, timedOut, status.Unknown},
 		"throttling":               {[]time.Duration{90 * ms, 90 * ms, 90 * ms, 90 * ms}, timedOut, status.Unknown},
+		"a dropped connection":     {[]time.Duration{time.Minute}, handlers.Outcome{Result: status.Failure, Reason: status.ReasonReset}, status.Unknown},
 		"a failure in spite of it": {[]time.Duration{time.Minute}, handlers.Outcome{Result: status.Failure, Reason: status.ReasonStatus}, status.Failure},
 		"a success in spite of it": {[]time.Duration{time.Minute}, handlers.Outcome{Result: status.Success}, status.Success},
 	} {
