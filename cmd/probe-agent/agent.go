@@ -18,6 +18,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/metrics"
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/server"
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -74,6 +75,10 @@ func (f *agentFlags) open(podSpec *spec.Pod, signals ...os.Signal) (*agent, erro
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	a.log, a.flushLog = f.log.open()
 	a.reaper = process.NewReaper()
+	var err error
+	if a.handlers.Poller, err = poll.New(); err != nil {
+		a.log.Info("probes will cost a little more CPU than usual", zap.Error(err))
+	}
 	if err := errors.Join(a.readToken(), a.listen()); err != nil {
 		a.close()
 		return nil, err
@@ -86,6 +91,7 @@ func (f *agentFlags) open(podSpec *spec.Pod, signals ...os.Signal) (*agent, erro
 }
 
 func (a *agent) close() {
+	a.handlers.Poller.Close()
 	a.reaper.Close()
 	a.flushLog()
 }
@@ -126,7 +132,7 @@ func (a *agent) logWarnings(warnings []spec.Problem) {
 func (a *agent) newPod(podSpec *spec.Pod, runtime pod.Runtime, backoff pod.Backoff) *pod.Pod {
 	tuneRuntime(podSpec)
 	return pod.New(podSpec, pod.Options{
-		Runtime: runtime, Log: a.log, Backoff: backoff, ReportOnly: a.flags.reportOnly,
+		Runtime: runtime, Poller: a.handlers.Poller, Log: a.log, Backoff: backoff, ReportOnly: a.flags.reportOnly,
 		Host: a.handlers.Host, Version: a.handlers.Version,
 	})
 }

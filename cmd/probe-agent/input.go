@@ -88,9 +88,6 @@ func (in *input) probed() (*spec.Pod, []spec.Problem, error) {
 	if !pod.HasProbes() {
 		return nil, nil, fmt.Errorf("%s: %s has no startupProbe, livenessProbe or readinessProbe", pod.Origin.Position, pod.Workload())
 	}
-	for _, c := range pod.AllContainers() {
-		warnings = append(warnings, c.MissingEnv...)
-	}
 	return pod, warnings, nil
 }
 

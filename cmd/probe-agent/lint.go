@@ -24,7 +24,7 @@ It exits 1 on a finding at or above --fail-on.
 A workload silences rules with the annotation probe-agent/lint-disable: RULE,RULE.`,
 		Example: `  probe-agent lint -f deployment.yaml --startup-time 45s
   helm template ./chart | probe-agent lint -f - -o sarif`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	in, format := addInputFlags(cmd), addOutputFlag(cmd, "sarif")
 	var opts lint.Options

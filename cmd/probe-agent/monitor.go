@@ -32,7 +32,7 @@ It reloads on SIGHUP and when a file changes.`,
 		Example: `  probe-agent monitor -f deployment.yaml
   probe-agent monitor -f pod.yaml --process nginx
   probe-agent monitor --readiness http://127.0.0.1:8080/ready --period 2s`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	f := &monitorFlags{agentFlags: addAgentFlags(cmd, log)}
 	cmd.Flags().StringVar(&f.finder.PIDFile, "pid-file", "", "attach to the process whose id is in this `file`")

@@ -47,6 +47,10 @@ Any flag can also come from the environment: --web.listen-address from PROBE_AGE
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Example = "  probe-agent help run"
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 	return root
 }
 
