@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	"go.uber.org/goleak"
 	"go.uber.org/zap"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
@@ -25,6 +27,11 @@ const (
 	liveness  = "    livenessProbe: {httpGet: {port: 80}, periodSeconds: 1, initialDelaySeconds: 1}\n"
 	readiness = "    readinessProbe: {exec: {command: [x]}, periodSeconds: 1, initialDelaySeconds: 1}\n"
 )
+
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(1) // fake timers on two threads can crash the race detector: go.dev/issue/78156
+	goleak.VerifyTestMain(m)
+}
 
 // script gives a probe's outcome at each attempt, counted from 1. An attempt takes 20 ms.
 type script func(probeType spec.ProbeType, attempt int) handlers.Outcome

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"flag"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // the command line still wins
+	runtime.GOMAXPROCS(1)           // fake timers on two threads can crash the race detector: go.dev/issue/78156
 	goleak.VerifyTestMain(m)
 }
 
