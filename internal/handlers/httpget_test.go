@@ -191,6 +191,19 @@ func TestHTTPEndsWithItsContext(t *testing.T) {
 	}
 }
 
+// Many servers stop waiting, and answer, when they see the client's FIN.
+func TestHTTPIgnoresAnAnswerThatItsTimeoutProvokes(t *testing.T) {
+	t.Parallel()
+	endpoint := answering(t, func(c *net.TCPConn) {
+		_, _ = io.Copy(io.Discard, c)
+		say(c, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+	})
+	handler := handlerFor(spec.Action{HTTPGet: &spec.HTTPGet{Endpoint: endpoint}}, 2*time.Millisecond)
+	for range 500 {
+		fails(status.ReasonTimeout, "").check(t, handler(t.Context()))
+	}
+}
+
 func TestHTTPClosesWithAFin(t *testing.T) {
 	t.Parallel()
 	for _, size := range []int{2, outputLimit, 3 * outputLimit} {

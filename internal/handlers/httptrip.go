@@ -86,7 +86,8 @@ func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
 		return false, err
 	}
 	t.socket, t.stream = socket, socket
-	t.stopWatching = context.AfterFunc(t.ctx, func() { socket.Close() })
+	// Not the polite close: the pending read would get the answer that its FIN provokes.
+	t.stopWatching = context.AfterFunc(t.ctx, func() { socket.Conn.Close() })
 	if u.Scheme == "http" {
 		return t.client.spec.HTTP2, nil
 	}
