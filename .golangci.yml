@@ -23,6 +23,9 @@ linters:
   settings:
     gocyclo:
       min-complexity: 22
+    modernize:
+      # Tests join a few strings in loops, where a builder would only be noise.
+      disable: [stringsbuilder]
     nolintlint:
       require-explanation: true
       require-specific: true
