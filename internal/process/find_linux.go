@@ -120,7 +120,10 @@ func findByName(name string) (*Attached, error) {
 	}
 	switch len(topmost) {
 	case 0:
-		return nil, fmt.Errorf("no process is named %q; in a pod, the agent needs shareProcessNamespace: true", name)
+		if os.Getpid() == 1 {
+			return nil, fmt.Errorf("no process is named %q, and the agent has a PID namespace to itself; a pod needs shareProcessNamespace: true", name)
+		}
+		return nil, fmt.Errorf("no process is named %q", name)
 	case 1:
 		return attach(table[topmost[0]])
 	}
