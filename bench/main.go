@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,6 +27,7 @@ type bench struct {
 	dir, agent, blackbox string
 	window               time.Duration
 	targets              targets
+	loopProbes           atomic.Int64
 }
 
 type measurement struct {
@@ -63,7 +65,7 @@ func (b *bench) run(only []string) (err error) {
 			return fmt.Errorf("build the agent: %w", err)
 		}
 	}
-	if b.targets, err = serveTargets(); err != nil {
+	if b.targets, err = serveTargets(&b.loopProbes); err != nil {
 		return err
 	}
 	for _, m := range []measurement{

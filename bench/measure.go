@@ -102,7 +102,7 @@ func (b *bench) compareCPU(kind spec.HandlerKind) error {
 		driven   int
 		driveErr error
 	)
-	began, blackboxBefore, loopBefore := time.Now(), blackbox.cpu(), loop.cpu()
+	loopedBefore, blackboxBefore, loopBefore := b.loopProbes.Load(), blackbox.cpu(), loop.cpu()
 	driving.Go(func() { driven, driveErr = b.driveBlackbox(ctx, blackbox, rate, kind) })
 	l, err := b.observe(agent, scrapeInterval)
 	stop()
@@ -111,7 +111,7 @@ func (b *bench) compareCPU(kind spec.HandlerKind) error {
 		return errors.Join(err, fmt.Errorf("%g of the agent's %s probes did not pass", l.notPassed(), kind))
 	}
 	ours, theirs := l.cpuPerProbe(), (blackbox.cpu()-blackboxBefore)/time.Duration(driven)
-	plain := time.Duration(float64(loop.cpu()-loopBefore) / time.Since(began).Seconds() / rate)
+	plain := (loop.cpu() - loopBefore) / time.Duration(b.loopProbes.Load()-loopedBefore)
 	if kind == spec.KindHTTPGet {
 		printRow(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), micros(plain), ratio(ours, plain))
 	} else {

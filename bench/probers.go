@@ -70,7 +70,7 @@ func (b *bench) driveBlackbox(ctx context.Context, blackbox *subject, perSecond 
 }
 
 func (b *bench) startLoop() (*subject, error) {
-	cmd := exec.Command("/proc/self/exe", "-loop", b.targets.url())
+	cmd := exec.Command("/proc/self/exe", "-loop", b.targets.url()+loopPath)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
 	return launch(cmd)
 }

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
@@ -19,13 +20,21 @@ import (
 // targets is the address of a healthy server for each network handler.
 type targets map[spec.HandlerKind]*net.TCPAddr
 
+// loopPath is where the net/http loop aims, so that its probes can be counted.
+const loopPath = "loop"
+
 var networkHandlers = []spec.HandlerKind{spec.KindHTTPGet, spec.KindTCPSocket, spec.KindGRPC}
 
 // serveTargets starts servers that last as long as this process, whose own CPU is never counted.
-func serveTargets() (targets, error) {
+func serveTargets(loopProbes *atomic.Int64) (targets, error) {
 	rpc := grpc.NewServer()
 	healthpb.RegisterHealthServer(rpc, health.NewServer())
-	web := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })}
+	web := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/"+loopPath {
+			loopProbes.Add(1)
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})}
 	addresses := targets{}
 	for kind, serve := range map[spec.HandlerKind]func(net.Listener) error{
 		spec.KindHTTPGet: web.Serve, spec.KindTCPSocket: acceptAndClose, spec.KindGRPC: rpc.Serve,

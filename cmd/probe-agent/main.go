@@ -4,14 +4,23 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"strconv"
 	"strings"
 
+	"google.golang.org/grpc/grpclog"
+
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-func main() { os.Exit(execute()) }
+func main() {
+	// net/http and grpc-go log what a peer does, such as each unknown frame, straight to standard error.
+	log.SetOutput(io.Discard)
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
+	os.Exit(execute())
+}
 
 // execute takes an error for bad usage or configuration, unless it says otherwise.
 func execute() int {

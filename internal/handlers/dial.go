@@ -2,6 +2,8 @@ package handlers
 
 import (
 	"context"
+	"errors"
+	"net"
 
 	"github.com/probe-agent/probe-agent/internal/poll"
 )
@@ -24,4 +26,24 @@ type politeConn struct{ poll.Conn }
 func (c politeConn) Close() error {
 	_ = c.CloseWrite() // the peer may be gone already
 	return c.Conn.Close()
+}
+
+// frameRation is ample for an HTTP/2 or gRPC answer with the largest headers that we take.
+const frameRation = 2 * headerLimit
+
+var errRationSpent = errors.New("the server sends without end")
+
+// rationedConn keeps a peer from holding the processor with frames that a library reads and ignores.
+type rationedConn struct {
+	net.Conn
+	left int
+}
+
+func (c *rationedConn) Read(p []byte) (int, error) {
+	if c.left <= 0 {
+		return 0, errRationSpent
+	}
+	n, err := c.Conn.Read(p)
+	c.left -= n
+	return n, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
@@ -55,11 +56,14 @@ func (p *grpcProbe) attempt(lifetime context.Context) Outcome {
 		}
 		return networkOutcome(err, p.connectError(err.Error()))
 	}
-	defer socket.Close()
 	channel.offer(socket)
 	outcome := p.check(ctx, channel.client)
+	sockets, redialErr := channel.hangUp()
+	if outcome.Result == status.Failure && isOwnTrouble(redialErr) {
+		outcome = unknown(p.connectError(redialErr.Error()))
+	}
 	// A channel that has met trouble remembers it, and one with TLS is tied to this attempt's files.
-	if outcome.Result == status.Success && !p.spec.UseTLS && channel.disconnect(ctx, socket) {
+	if outcome.Result == status.Success && !p.spec.UseTLS && sockets == 1 && channel.client.WaitForStateChange(ctx, connectivity.Ready) {
 		p.idle = channel
 	} else {
 		channel.close()
@@ -123,6 +127,8 @@ func (p *grpcProbe) connectFailure(s *grpcstatus.Status) Outcome {
 	reason := status.ReasonProtocol
 	if strings.Contains(cause, "authentication handshake failed") || strings.Contains(cause, "tls: ") {
 		reason = status.ReasonTLS
+	} else if strings.Contains(cause, "preface: EOF") || strings.Contains(cause, syscall.ECONNRESET.Error()) || strings.Contains(cause, syscall.EPIPE.Error()) {
+		reason = status.ReasonReset
 	}
 	cause = p.secrets.Hide(cause)
 	if s.Code() == codes.DeadlineExceeded {

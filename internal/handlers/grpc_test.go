@@ -75,8 +75,9 @@ func TestGRPCVerdicts(t *testing.T) {
 			spec.GRPC{Endpoint: serveGRPC(t, grpc.NewServer(), listen(t, "127.0.0.1:0"))}, ample,
 			fails(status.ReasonProtocol, "error: this server does not implement the grpc health protocol (grpc.health.v1.Health): "),
 		},
-		"hanging call": {spec.GRPC{Endpoint: hanging}, enough, fails(status.ReasonTimeout, "timeout: health rpc did not complete within 2s")},
-		"silent port":  {spec.GRPC{Endpoint: silent}, brief, fails(status.ReasonTimeout, `timeout: failed to connect service "127.0.0.1:`)},
+		"hanging call":       {spec.GRPC{Endpoint: hanging}, enough, fails(status.ReasonTimeout, "timeout: health rpc did not complete within 2s")},
+		"silent port":        {spec.GRPC{Endpoint: silent}, brief, fails(status.ReasonTimeout, `timeout: failed to connect service "127.0.0.1:`)},
+		"port that hangs up": {spec.GRPC{Endpoint: rawServer(t, func(*net.TCPConn) {})}, enough, fails(status.ReasonReset, "timeout: failed to connect service")},
 		"HTTP/1 port": {
 			spec.GRPC{Endpoint: httpServer(t, app)}, enough,
 			fails(status.ReasonProtocol, "timeout: failed to connect service").saying("the port is open, but: "),
@@ -109,6 +110,21 @@ func TestGRPCUsesANewConnectionEachTime(t *testing.T) {
 	// The kernel may hand out a port twice, but hardly five times.
 	if len(clients) < 3 {
 		t.Errorf("5 attempts came from %v", clients)
+	}
+}
+
+func TestGRPCKeepsItsChannelOnlyAfterASuccess(t *testing.T) {
+	t.Parallel()
+	target := &spec.GRPC{Endpoint: healthServer(t, "127.0.0.1:0")}
+	p := newGRPCProbe(environment(nil), &spec.Probe{Action: spec.Action{GRPC: target}, Timeout: ample})
+	passes.check(t, p.attempt(t.Context()))
+	first := p.idle
+	if passes.check(t, p.attempt(t.Context())); first == nil || p.idle != first {
+		t.Error("the second attempt made a channel of its own")
+	}
+	target.Service = "down"
+	if p.attempt(t.Context()); p.idle != nil {
+		t.Error("the channel outlived a failure")
 	}
 }
 

@@ -5,10 +5,9 @@ import (
 	"crypto/tls"
 	"net"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 
 	"github.com/probe-agent/probe-agent/internal/poll"
@@ -18,26 +17,24 @@ import (
 // of an attempt's cost, so it may serve one connection after another.
 type grpcChannel struct {
 	client       *grpc.ClientConn
-	offered      chan politeConn
-	dialledAgain atomic.Bool
+	dialer       dialer
 	stopWatching func() bool
+
+	// mu guards the rest, since grpc-go asks for sockets on a goroutine of its own.
+	mu sync.Mutex
+	// socket is the latest, and taken is how many grpc-go has asked for since the offer.
+	socket    net.Conn
+	taken     int
+	redialErr error
 }
 
 // newGRPCChannel makes a channel that closes with lifetime, if not before.
 func newGRPCChannel(lifetime context.Context, d dialer, security credentials.TransportCredentials, userAgent string) (*grpcChannel, error) {
-	c := &grpcChannel{offered: make(chan politeConn, 1)}
+	c := &grpcChannel{dialer: d}
 	var err error
 	c.client, err = grpc.NewClient("passthrough:///"+strings.ReplaceAll(d.address, "%", "%25"),
 		grpc.WithTransportCredentials(security),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			select {
-			case socket := <-c.offered:
-				return socket, nil
-			default:
-				c.dialledAgain.Store(true)
-				return d.dial(ctx, poll.WeSpeakFirst)
-			}
-		}),
+		grpc.WithContextDialer(c.take),
 		grpc.WithUserAgent(userAgent),
 		grpc.WithDisableServiceConfig(), grpc.WithIdleTimeout(0),
 		grpc.WithMaxHeaderListSize(headerLimit),
@@ -51,15 +48,41 @@ func newGRPCChannel(lifetime context.Context, d dialer, security credentials.Tra
 	return c, nil
 }
 
-// offer gives the channel the socket for its next call. The caller still closes the socket.
-func (c *grpcChannel) offer(socket politeConn) { c.offered <- socket }
-
-// disconnect closes the socket of a call that went well, and reports whether the channel is as good as new.
-func (c *grpcChannel) disconnect(ctx context.Context, socket politeConn) bool {
-	socket.Close()
-	return !c.dialledAgain.Load() && len(c.offered) == 0 && c.client.WaitForStateChange(ctx, connectivity.Ready)
+// offer hands the channel the socket for its next call.
+func (c *grpcChannel) offer(socket net.Conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.socket, c.taken = socket, 0
 }
 
+// take gives grpc-go the offered socket, and a new one each time that it tries again.
+func (c *grpcChannel) take(ctx context.Context, _ string) (net.Conn, error) {
+	c.mu.Lock()
+	c.taken++
+	socket, again := c.socket, c.taken > 1
+	c.mu.Unlock()
+	if again {
+		var err error
+		socket, err = c.dialer.dial(ctx, poll.WeSpeakFirst)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.redialErr = err; err != nil {
+			return nil, err
+		}
+		c.socket = socket
+	}
+	return &rationedConn{Conn: socket, left: frameRation}, nil
+}
+
+// hangUp closes the latest socket, and says how the attempt's dialling went.
+func (c *grpcChannel) hangUp() (taken int, redialErr error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.socket.Close()
+	return c.taken, c.redialErr
+}
+
+// close comes after hangUp: with an open socket, grpc-go would wait seconds on a peer that does not read.
 func (c *grpcChannel) close() {
 	c.stopWatching()
 	c.client.Close()

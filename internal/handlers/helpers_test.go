@@ -36,6 +36,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	log.SetOutput(io.Discard) // as the agent does
 	reaper = process.NewReaper()
 	var err error
 	if poller, err = poll.New(); err != nil {

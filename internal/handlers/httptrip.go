@@ -24,7 +24,7 @@ const (
 	// lingerTime and lingerBytes bound the reading of a body that we do not want, which lets its
 	// sender finish without meeting a reset.
 	lingerTime  = 50 * time.Millisecond
-	lingerBytes = 4 << 20
+	lingerBytes = 2 << 20
 )
 
 var (
@@ -52,6 +52,20 @@ type httpTrip struct {
 
 // RoundTrip implements http.RoundTripper.
 func (t *httpTrip) RoundTrip(request *http.Request) (*http.Response, error) {
+	for pause := time.Duration(0); ; pause = max(2*pause, time.Second) {
+		response, err := t.exchange(request)
+		if err == nil || !wasTurnedAway(err) {
+			return response, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-t.ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+func (t *httpTrip) exchange(request *http.Request) (*http.Response, error) {
 	t.hangUp()
 	useHTTP2, err := t.connect(request)
 	if err != nil {
@@ -94,7 +108,9 @@ func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
 
 	config := t.witness.watch(t.tlsConfig)
 	config.ServerName = cmp.Or(config.ServerName, u.Hostname())
-	config.NextProtos = []string{"h2", "http/1.1"}
+	if !needsHTTP1(request) {
+		config.NextProtos = []string{"h2", "http/1.1"}
+	}
 	secured := tls.Client(socket, config)
 	ctx, cancel := context.WithTimeout(t.ctx, handshakeLimit)
 	defer cancel()
@@ -138,38 +154,19 @@ func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) 
 	}
 }
 
-// exchangeHTTP2 treats the stream as cleartext, since any TLS is already in place.
-func (t *httpTrip) exchangeHTTP2(request *http.Request) (*http.Response, error) {
-	var onlyHTTP2 http.Protocols
-	onlyHTTP2.SetUnencryptedHTTP2(true)
-	stream := t.stream
-	transport := &http.Transport{
-		Protocols:              &onlyHTTP2,
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: headerLimit,
-		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10, MaxReadFrameSize: 16 << 10},
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return stream, nil },
-	}
-	var err error
-	if t.http2, err = transport.NewClientConn(t.ctx, "http", t.client.dialer.address); err != nil {
-		return nil, err
-	}
-	return t.http2.RoundTrip(request.WithContext(t.ctx))
-}
-
 // hangUp closes the current connection, if there is one.
 func (t *httpTrip) hangUp() {
 	if t.stream == nil {
 		return
-	}
-	if t.http2 != nil {
-		t.http2.Close()
 	}
 	if t.body.unfinished {
 		socket := t.socket
 		enough := time.AfterFunc(lingerTime, func() { socket.Close() })
 		_, _ = io.CopyN(io.Discard, t.body.source, lingerBytes)
 		enough.Stop()
+	}
+	if t.http2 != nil {
+		t.http2.Close()
 	}
 	t.stream.Close()
 	t.stopWatching()

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -33,6 +34,27 @@ func TestTCPSendsNothingAndClosesWithAFin(t *testing.T) {
 		if err := <-ended; err != io.EOF { //nolint:errorlint // Read returns it bare
 			t.Errorf("the server's read gave %v", err)
 		}
+	}
+}
+
+func TestUnreadDataDoesNotTurnTheFinIntoAReset(t *testing.T) {
+	t.Parallel()
+	ended := make(chan error, 1)
+	endpoint := rawServer(t, func(c *net.TCPConn) {
+		say(c, "220 ready\r\n")
+		_, err := io.Copy(io.Discard, c)
+		ended <- err
+	})
+	c, err := dialer{poller, endpoint.Address("")}.dial(t.Context(), poll.NobodySpeaks)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	c.Close()
+	if err := <-ended; err != nil {
+		t.Errorf("the server saw %v", err)
 	}
 }
 

@@ -21,10 +21,12 @@ type conn struct {
 	readable, writable chan struct{}
 
 	// mu keeps the descriptor from being closed, and reused, during a call. It is not held across a wait.
-	mu      sync.Mutex
-	fd      int
-	closed  bool
-	watched uint32
+	mu     sync.Mutex
+	fd     int
+	closed bool
+	// holdsAcks is set until our first bytes have carried the handshake's ACK.
+	holdsAcks bool
+	watched   uint32
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -67,6 +69,11 @@ func (c *conn) try(operation string, call uintptr, p []byte) (n int, wait bool, 
 		moved, _, errno := syscall.RawSyscall6(call, uintptr(c.fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
 		switch errno {
 		case 0:
+			if c.holdsAcks {
+				// A server that waits for an ACK between two writes would otherwise wait 40 ms.
+				c.holdsAcks = false
+				c.setOption(unix.TCP_QUICKACK, 1)
+			}
 			return int(moved), false, nil
 		case syscall.EAGAIN:
 			if call == unix.SYS_SENDTO {

@@ -24,6 +24,7 @@ func (p *Poller) dial(ctx context.Context, address netip.AddrPort, speaker Speak
 	if speaker == WeSpeakFirst {
 		c.setOption(unix.TCP_NODELAY, 1)
 		c.setOption(unix.TCP_QUICKACK, 0)
+		c.holdsAcks = true
 	}
 	if err := c.connect(ctx, &remote); err != nil {
 		c.Close()

@@ -4,6 +4,7 @@
 // in whole milliseconds, and wakes the runtime's monitor thread too, as does any ordinary system call.
 // A Poller instead keeps a timerfd and its sockets in one epoll set, which the runtime polls as a
 // single file, and makes only non-blocking calls that the runtime is not told of.
+// While that thread sleeps nothing is preempted, so a reader must bound how much it reads.
 //
 // A nil *Poller is valid, and uses the standard library. That is what runs outside Linux, in
 // commands that probe once, and on a fake clock.

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// jitter is how late a timer may be on a busy machine without the agent having stood still.
-	jitter       = 10 * time.Millisecond
+	// jitter is how late a timer may be without the agent having stood still. The runtime lets a busy
+	// goroutine, such as a scrape's, run for up to 20 ms.
+	jitter       = 25 * time.Millisecond
 	beatsPerWait = 20
 	shortestBeat = 5 * time.Millisecond
 )
