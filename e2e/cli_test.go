@@ -164,6 +164,9 @@ func TestBadUsageStartsNothing(t *testing.T) {
 		{args: "monitor -f pod.yaml", manifest: "containers: [{name: a}]", want: "has no startupProbe"},
 		{args: "check -f pod.yaml", manifest: "containers: [{name: a}]", want: "has no startupProbe"},
 		{args: "check -f -", want: "the input has no pod spec, container or probe"},
+		{args: "check --host 127.0.0.1:80 tcp://:1", want: "with no scheme or port"},
+		{args: "check --liveness exec:false --liveness exec:true", want: "each take one URL"},
+		{args: "monitor http://user:password@127.0.0.1:1", want: "unexpected URL; a probe's URL goes after --liveness"},
 		{args: "check pod.yaml", want: "a manifest goes after -f"},
 		{args: "check db:5432", want: "tcp://HOST:PORT"},
 		{args: "check -f pod.yaml exec:true", want: "not both"},
@@ -203,16 +206,16 @@ func TestEveryWayToGiveAProbe(t *testing.T) {
 		"initialDelaySeconds": 0.0, "periodSeconds": 7.0, "timeoutSeconds": 1.0, "successThreshold": 1.0, "failureThreshold": 3.0,
 	}}
 	for name, call := range map[string]cliCall{
-		"file":                    {args: []string{"-f", "pod.yaml"}, manifest: probe},
-		"standard input":          {args: []string{"-f", "-"}, stdin: probe},
-		"JSON":                    {args: []string{"-f", "-"}, stdin: `{"livenessProbe": {"tcpSocket": {"port": 5432}, "periodSeconds": 7}}`},
-		"variable":                {env: []string{"PROBE_AGENT_CONFIG=" + probe}},
-		"file by variable":        {env: []string{"PROBE_AGENT_FILE=pod.yaml"}, manifest: probe},
-		"URL":                     {args: []string{"--liveness", url, "--period", "7s"}},
-		"URL by variable":         {env: []string{"PROBE_AGENT_LIVENESS=" + url, "PROBE_AGENT_PERIOD=7s"}},
-		"flag over variable":      {args: []string{"--liveness", url, "--period", "7s"}, env: []string{"PROBE_AGENT_PERIOD=9s", other}},
-		"file over variables":     {args: []string{"-f", "pod.yaml"}, manifest: probe, env: []string{"PROBE_AGENT_READINESS=" + url, other}},
-		"URL in a marked process": {args: []string{"--liveness", url, "--period", "7s"}, env: []string{"PROBE_AGENT_CONTAINER=web"}},
+		"file":                     {args: []string{"-f", "pod.yaml"}, manifest: probe},
+		"standard input":           {args: []string{"-f", "-"}, stdin: probe},
+		"JSON":                     {args: []string{"-f", "-"}, stdin: `{"livenessProbe": {"tcpSocket": {"port": 5432}, "periodSeconds": 7}}`},
+		"variable":                 {env: []string{"PROBE_AGENT_CONFIG=" + probe}},
+		"file by variable":         {env: []string{"PROBE_AGENT_FILE=pod.yaml"}, manifest: probe},
+		"URL":                      {args: []string{"--liveness", url, "--period", "7s"}},
+		"URL by variable":          {env: []string{"PROBE_AGENT_LIVENESS=" + url, "PROBE_AGENT_PERIOD=7s"}},
+		"flag over variable":       {args: []string{"--liveness", url, "--period", "7s"}, env: []string{"PROBE_AGENT_PERIOD=9s", other}},
+		"file over variables":      {args: []string{"-f", "pod.yaml"}, manifest: probe, env: []string{"PROBE_AGENT_READINESS=" + url, other}},
+		"file in a marked process": {args: []string{"-f", "pod.yaml"}, manifest: probe, env: []string{"PROBE_AGENT_CONTAINER=web", "PROBE_AGENT_SUPERVISOR=1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			call.args = append([]string{"explain", "-o", "json"}, call.args...)

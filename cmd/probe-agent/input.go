@@ -27,6 +27,7 @@ type input struct {
 	workload, container string
 	host                string
 	urls                manifest.ProbeFlags
+	repeatedURL         bool
 	// streams are the files that can be read only once, kept for reloads.
 	streams map[string]manifest.Source
 }
@@ -38,9 +39,9 @@ func addInputFlags(cmd *cobra.Command) *input {
 	flags.StringVar(&in.workload, "workload", "", "choose a workload by `NAME` or KIND/NAME")
 	flags.StringVar(&in.container, "container", "", "choose a container by `NAME`")
 	flags.StringVar(&in.host, "host", spec.DefaultHost, "`host` for probes that name none")
-	flags.StringVar(&in.urls.Startup, "startup", "", "startup probe `URL`, in place of a file")
-	flags.StringVar(&in.urls.Liveness, "liveness", "", "liveness probe `URL`: http(s)://…, tcp://host:port, grpc://host:port[/service] or exec:COMMAND ARGS")
-	flags.StringVar(&in.urls.Readiness, "readiness", "", "readiness probe `URL`")
+	flags.Func("startup", "startup probe `URL`, in place of a file", in.setURL(&in.urls.Startup))
+	flags.Func("liveness", "liveness probe `URL`: http(s)://…, tcp://host:port, grpc://host:port[/service] or exec:COMMAND ARGS", in.setURL(&in.urls.Liveness))
+	flags.Func("readiness", "readiness probe `URL`", in.setURL(&in.urls.Readiness))
 	flags.DurationVar(&in.urls.Period, "period", 0, "period of URL probes (default 10s)")
 	flags.DurationVar(&in.urls.Timeout, "timeout", 0, "timeout of URL probes (default 1s)")
 	flags.DurationVar(&in.urls.InitialDelay, "initial-delay", 0, "initial delay of URL probes")
@@ -48,12 +49,29 @@ func addInputFlags(cmd *cobra.Command) *input {
 	return in
 }
 
+// setURL only notes a repeat, since an error from here would quote the URL.
+func (in *input) setURL(url *string) func(string) error {
+	return func(value string) error {
+		in.repeatedURL = in.repeatedURL || *url != ""
+		*url = value
+		return nil
+	}
+}
+
 // noArguments is cobra.NoArgs for a command that reads manifests, where a stray word is likely a file.
 func noArguments(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("unexpected argument %q; a manifest goes after -f", args[0])
+		return strayArgument(args[0], "a manifest goes after -f")
 	}
 	return nil
+}
+
+// strayArgument does not repeat a URL, which may hold a password.
+func strayArgument(arg, hint string) error {
+	if strings.Contains(arg, "://") {
+		return errors.New("unexpected URL; a probe's URL goes after --liveness, --readiness or --startup")
+	}
+	return fmt.Errorf("unexpected argument %q; %s", arg, hint)
 }
 
 // all loads every workload that was chosen.
@@ -100,14 +118,12 @@ func (in *input) load() (*manifest.Result, error) {
 	urlsTyped, filesTyped := in.typed("startup", "liveness", "readiness"), in.typed("file")
 	hasManifest := len(in.files) > 0 || os.Getenv(configVariable) != ""
 	switch {
+	case in.repeatedURL:
+		return nil, errors.New("--startup, --liveness and --readiness each take one URL; a manifest can have more containers")
 	case hasURLs && hasManifest && urlsTyped == filesTyped:
 		return nil, errors.New("give a manifest or probe URLs, not both")
 	case hasURLs && !filesTyped:
 		in.files = nil
-		// `run` marks its children with PROBE_AGENT_CONTAINER, and one of them may be this very check.
-		if !in.typed("container") {
-			in.container = ""
-		}
 		pod, err := manifest.FromFlags(in.urls)
 		return &manifest.Result{Pods: []*spec.Pod{pod}}, err
 	case !hasManifest:

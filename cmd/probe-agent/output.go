@@ -1,17 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
 	"os"
+
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
+func writeJSON[T any](w io.Writer, value T) error { return status.WriteJSON(w, value, "  ") }
 
 func isTerminal(file *os.File) bool {
 	info, err := file.Stat()

@@ -60,6 +60,9 @@ func (r *requestFlags) load(in *input, args []string) (*spec.Pod, []spec.Problem
 	if in.typed("workload", "container") {
 		return nil, nil, errors.New("--workload and --container choose within a manifest, and do not go with a URL argument")
 	}
+	if err := in.checkHost(); err != nil {
+		return nil, nil, err
+	}
 	// Parsing first keeps the errors from naming a flag that was not used.
 	if _, err := manifest.ParseURL(args[0]); err != nil {
 		if !strings.Contains(args[0], ":") {

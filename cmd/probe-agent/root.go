@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/probe-agent/probe-agent/internal/pod"
 )
 
 func newRootCommand() *cobra.Command {
@@ -59,6 +61,9 @@ func readFlagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		// An image's PROBE_AGENT_VERSION is not a request for --version.
 		if flag.Changed || flag.Name == "help" || flag.Name == "version" {
+			return
+		}
+		if flag.Name == "container" && os.Getenv(pod.SupervisorVariable) != "" {
 			return
 		}
 		name := "PROBE_AGENT_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(flag.Name))

@@ -47,7 +47,7 @@ The exit status is the app's.`,
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		// A second file from -f *.yaml must not become the command.
 		if len(args) > 0 && flags.ArgsLenAtDash() != 0 {
-			return fmt.Errorf("unexpected argument %q; a manifest goes after -f, and a command after --", args[0])
+			return strayArgument(args[0], "a manifest goes after -f, and a command after --")
 		}
 		return nil
 	}

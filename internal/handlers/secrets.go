@@ -83,12 +83,16 @@ func (s *Secrets) ReadFile(path string) (string, error) {
 }
 
 // spellings are the forms in which a value comes back: as it is, quoted in an error, escaped in a
-// URL, or as a credential without its scheme.
+// URL, line by line, or as a credential without its scheme.
 func spellings(value string) []string {
 	value = strings.TrimSpace(value)
 	plain := []string{value}
-	if _, credentials, hasScheme := strings.Cut(value, " "); hasScheme && !strings.Contains(value, "\n") {
-		plain = append(plain, strings.Fields(credentials)...)
+	if words := strings.Fields(value); strings.Contains(value, "\n") {
+		for line := range strings.Lines(value) {
+			plain = append(plain, strings.TrimSpace(line))
+		}
+	} else if len(words) == 2 {
+		plain = append(plain, words[1])
 	}
 	var forms []string
 	for _, p := range plain {

@@ -11,7 +11,7 @@ import (
 func TestHide(t *testing.T) {
 	t.Parallel()
 	var secrets Secrets
-	secrets.Set("", "short", "swordfish\n", "fish-and-chips", "Token abc123", `p@ss "word"`)
+	secrets.Set("", "short", "swordfish\n", "fish-and-chips", "Token abc123", `p@ss "word"`, "user=bob\npassword=hunter2\n", "please connect later")
 	padding := strings.Repeat(".", outputLimit-7)
 	for text, want := range map[string]string{
 		"a short swordfish, swordfish": "a short ***, ***",
@@ -19,6 +19,8 @@ func TestHide(t *testing.T) {
 		"bad token abc123":             "bad token ***",
 		`got "p@ss \"word\""`:          `got "***"`,
 		"/?q=p%40ss+%22word%22":        "/?q=***",
+		"user=bob password=hunter2":    "*** ***",
+		"cannot connect":               "cannot connect",
 		"swordfi":                      "swordfi",
 		padding + "swordfish":          padding + "***",
 	} {

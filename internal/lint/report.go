@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -53,12 +52,5 @@ func WriteJSON(w io.Writer, findings []Finding) error {
 		o := f.Origin
 		entries[i] = entry{f.Rule, f.Severity.String(), o.File, o.Line, o.Column, o.Field, f.Workload, f.Container, f.Message, f.Mend}
 	}
-	return writeIndented(w, entries)
-}
-
-func writeIndented[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+	return status.WriteJSON(w, entries, "  ")
 }

@@ -42,7 +42,7 @@ func parseNetworkURL(raw string) (spec.Action, error) {
 	switch {
 	case u.Scheme == "http" || u.Scheme == "https":
 		return spec.Action{HTTPGet: &spec.HTTPGet{
-			Endpoint: endpoint, Path: u.RequestURI(), HTTPS: u.Scheme == "https", Headers: basicAuth(u.User),
+			Endpoint: endpoint, Path: requestPath(u), HTTPS: u.Scheme == "https", Headers: basicAuth(u.User),
 		}}, nil
 	case u.User != nil || u.RawQuery != "":
 		return spec.Action{}, fmt.Errorf("a %s URL takes no user, password or query", u.Scheme)
@@ -52,6 +52,15 @@ func parseNetworkURL(raw string) (spec.Action, error) {
 		return spec.Action{}, errors.New("a tcp URL takes no path")
 	}
 	return spec.Action{TCPSocket: &spec.TCPSocket{Endpoint: endpoint}}, nil
+}
+
+// requestPath allows for a probe's path being parsed as a URL, in which //a/b has the host a.
+func requestPath(u *url.URL) string {
+	path := u.RequestURI()
+	if strings.HasPrefix(path, "//") {
+		return "//host" + path
+	}
+	return path
 }
 
 func parseEndpoint(u *url.URL) (spec.Endpoint, error) {

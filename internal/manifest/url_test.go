@@ -32,6 +32,14 @@ func TestParseURL(t *testing.T) {
 	}
 }
 
+func TestURLIsRequestedAsTyped(t *testing.T) {
+	for _, raw := range []string{"http://web:80//healthz", "http://web:80///a//b?c=//d", "http://web:80/a:b"} {
+		action, err := ParseURL(raw)
+		equal(t, err, nil)
+		equal(t, action.Target(""), raw)
+	}
+}
+
 func TestParseURLRefusals(t *testing.T) {
 	for raw, want := range map[string]string{
 		"localhost:8080":       "the URL must be " + urlForms,

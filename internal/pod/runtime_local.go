@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -15,6 +16,10 @@ import (
 
 // containerMark is the variable by which a stray descendant is traced to one of several containers.
 const containerMark = "PROBE_AGENT_CONTAINER"
+
+// SupervisorVariable holds the agent's pid wherever containerMark is set. It tells another
+// probe-agent, run as a probe, that the mark is not the user's --container.
+const SupervisorVariable = "PROBE_AGENT_SUPERVISOR"
 
 // Local is the runtime that starts each container's command as a child of the agent.
 type Local struct {
@@ -80,7 +85,7 @@ func obstacles(c *spec.Container) (problems spec.Problems) {
 // tellApart marks each container's processes and prefixes its output. The pipes outlast restarts.
 func (l *Local) tellApart() (err error) {
 	for name, c := range l.prepared {
-		c.setting = c.setting.WithEnv(spec.EnvVar{Name: containerMark, Value: name})
+		c.setting = c.setting.WithEnv(spec.EnvVar{Name: containerMark, Value: name}, spec.EnvVar{Name: SupervisorVariable, Value: strconv.Itoa(os.Getpid())})
 		if c.stdout, err = l.stdout.Inlet("[" + name + "] "); err != nil {
 			return err
 		}
