@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/signal"
 	"strings"
@@ -58,6 +59,7 @@ type agent struct {
 	http     *server.HTTP
 	grpc     *server.GRPC
 
+	wrapRoutes   func(http.Handler) http.Handler
 	reloadFailed atomic.Bool
 }
 
@@ -130,7 +132,7 @@ func (a *agent) logWarnings(warnings []spec.Problem) {
 }
 
 func (a *agent) newPod(podSpec *spec.Pod, runtime pod.Runtime, backoff pod.Backoff) *pod.Pod {
-	tuneRuntime(podSpec)
+	a.wrapRoutes = tuneRuntime(podSpec)
 	return pod.New(podSpec, pod.Options{
 		Runtime: runtime, Poller: a.handlers.Poller, Log: a.log, Backoff: backoff, ReportOnly: a.flags.reportOnly,
 		Host: a.handlers.Host, Version: a.handlers.Version,
@@ -147,7 +149,7 @@ func (a *agent) serve(p *pod.Pod, tasks ...func(context.Context)) int {
 		scrape := metrics.Handler(metrics.Sources{
 			Measure: p.Measure, LastReloadSucceeded: func() bool { return !a.reloadFailed.Load() }, Version: a.handlers.Version,
 		})
-		beside.Go(func() { a.http.Serve(ctx, server.Routes(p, scrape, a.token)) })
+		beside.Go(func() { a.http.Serve(ctx, a.wrapRoutes(server.Routes(p, scrape, a.token))) })
 	}
 	if a.grpc != nil {
 		beside.Go(func() { a.grpc.Serve(ctx, p) })
