@@ -20,6 +20,8 @@ import (
 const (
 	warmUp         = 3 * time.Second
 	scrapeInterval = 15 * time.Second
+	// requestTimeouts outlasts the timers that our first request leaves in the agent's server.
+	requestTimeouts = 20 * time.Second
 )
 
 // load is what an agent did during one window.
@@ -183,7 +185,7 @@ func (b *bench) rest() error {
 		return err
 	}
 	defer agent.stop()
-	time.Sleep(warmUp)
+	time.Sleep(requestTimeouts)
 	wakeUps, cpu := agent.wakeUps(), agent.cpu()
 	time.Sleep(b.window)
 	printHeader("at rest", "wake-ups", "CPU")
