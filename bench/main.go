@@ -41,7 +41,7 @@ func main() {
 	flag.StringVar(&b.agent, "agent", "", "`path` of the agent (default: a fresh release build)")
 	flag.StringVar(&b.blackbox, "blackbox", "prometheus-blackbox-exporter", "`path` of blackbox_exporter")
 	flag.DurationVar(&b.window, "window", 30*time.Second, "how long each measurement lasts")
-	only := flag.String("only", "cpu,memory,check,rest,scale", "the measurements to make")
+	only := flag.String("only", "cpu,memory,check,rest,reaction,scale", "the measurements to make")
 	loopURL := flag.String("loop", "", "be the net/http loop, for this `URL`")
 	flag.Parse()
 	if *loopURL != "" {
@@ -71,7 +71,8 @@ func (b *bench) run(only []string) (err error) {
 		return err
 	}
 	for _, m := range []measurement{
-		{"cpu", (*bench).cpu}, {"memory", (*bench).memory}, {"check", (*bench).check}, {"rest", (*bench).rest}, {"scale", (*bench).scale},
+		{"cpu", (*bench).cpu}, {"memory", (*bench).memory}, {"check", (*bench).check}, {"rest", (*bench).rest},
+		{"reaction", (*bench).reaction}, {"scale", (*bench).scale},
 	} {
 		if slices.Contains(only, m.name) {
 			if failure := m.run(b); failure != nil {
