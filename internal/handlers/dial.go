@@ -33,7 +33,7 @@ const frameRation = 2 * headerLimit
 
 var errRationSpent = errors.New("the server sends without end")
 
-// rationedConn keeps a peer from holding the processor with frames that a library reads and ignores.
+// rationedConn keeps a peer from making a library read without end: headers, or frames that it ignores.
 type rationedConn struct {
 	net.Conn
 	left int

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"sync"
@@ -45,7 +46,7 @@ type httpTrip struct {
 	stream       net.Conn // socket, or TLS over it
 	stopWatching func() bool
 	http2        *http.ClientConn
-	limit        headerLimiter
+	limit        rationedConn
 	reader       *bufio.Reader
 	body         watchedBody
 }
@@ -133,7 +134,7 @@ func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) 
 		writeErr = request.Write(t.stream)
 	}
 	// A server may answer, and close, before it has read the request.
-	t.limit = headerLimiter{source: t.stream, left: headerLimit}
+	t.limit = rationedConn{Conn: t.stream, left: headerLimit}
 	t.reader = responseReaders.Get().(*bufio.Reader)
 	t.reader.Reset(&t.limit)
 	if _, err := t.reader.Peek(1); err != nil {
@@ -148,7 +149,7 @@ func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) 
 			return nil, fmt.Errorf("net/http: HTTP/1.x transport connection broken: %w", err)
 		}
 		if code := response.StatusCode; code < 100 || code > 199 || code == http.StatusSwitchingProtocols {
-			t.limit.lifted = true
+			t.limit.left = math.MaxInt // the body has limits of its own
 			return response, nil
 		}
 	}
@@ -175,22 +176,6 @@ func (t *httpTrip) hangUp() {
 		responseReaders.Put(t.reader)
 	}
 	t.stream, t.http2, t.reader, t.body = nil, nil, nil, watchedBody{}
-}
-
-// headerLimiter ends a stream whose headers go on for too long.
-type headerLimiter struct {
-	source io.Reader
-	left   int
-	lifted bool
-}
-
-func (l *headerLimiter) Read(p []byte) (int, error) {
-	if l.left <= 0 && !l.lifted {
-		return 0, errHeadersTooLarge
-	}
-	n, err := l.source.Read(p)
-	l.left -= n
-	return n, err
 }
 
 // watchedBody notes whether a body was read to its end. Its Close does nothing: the one that it
