@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -92,24 +91,26 @@ func TestGRPCVerdicts(t *testing.T) {
 
 func TestGRPCUsesANewConnectionEachTime(t *testing.T) {
 	t.Parallel()
-	var mu sync.Mutex
-	clients := map[string]bool{}
+	const attempts = 5
+	callers := make(chan string, attempts)
 	endpoint := healthServer(t, "127.0.0.1:0", onCall(func(ctx context.Context) {
 		if agent := metadata.ValueFromIncomingContext(ctx, "user-agent"); !strings.HasPrefix(agent[0], "kube-probe/1.34 probe-agent/1.2.3") {
 			t.Errorf("the user agent is %q", agent)
 		}
 		client, _ := peer.FromContext(ctx)
-		mu.Lock()
-		defer mu.Unlock()
-		clients[client.Addr.String()] = true
+		callers <- client.Addr.String()
 	}))
 	handler := handlerFor(spec.Action{GRPC: &spec.GRPC{Endpoint: endpoint}}, ample)
-	for range 5 {
-		passes.check(t, handler(t.Context()))
+	clients := map[string]bool{}
+	for range attempts {
+		if got := handler(t.Context()); !got.Result.Passed() {
+			t.Fatalf("got %+v", got)
+		}
+		clients[<-callers] = true
 	}
 	// The kernel may hand out a port twice, but hardly five times.
 	if len(clients) < 3 {
-		t.Errorf("5 attempts came from %v", clients)
+		t.Errorf("%d attempts came from %v", attempts, clients)
 	}
 }
 
