@@ -34,6 +34,15 @@ func deployUsePodman(t *testing.T) {
 	deployRun(t, "podman", "info")
 }
 
+// deployPinBridgeAddress is for a network that has one container and is about to get more. Older
+// netavark lets the bridge take each newcomer's MAC address if that is lower, which cuts the earlier
+// containers off from DNS until their ARP entries expire (containers/netavark#833).
+func deployPinBridgeAddress(t *testing.T, network string) {
+	t.Helper()
+	bridge := deployRun(t, "podman", "network", "inspect", "--format={{.NetworkInterface}}", network)
+	deployRun(t, "ip", "link", "set", bridge, "address", "02:00:00:00:00:01")
+}
+
 // deployRemoveContainers is a cleanup. It shows what the containers logged if the test failed.
 func deployRemoveContainers(t *testing.T) {
 	t.Helper()
