@@ -12,6 +12,7 @@ services:
   agent:
     image: probe-agent
     build: ../..
+    depends_on: [app] # so that its name resolves from the first attempt
     command: [monitor, --file=/etc/probe-agent/probes.yaml, --host=app]
     volumes: ["./probes.yaml:/etc/probe-agent/probes.yaml:ro"]
     ports: ["127.0.0.1:9911:9911"]
