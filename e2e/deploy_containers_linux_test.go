@@ -157,10 +157,9 @@ func deployComposeRuns(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "unix:///run/podman.sock")
 	start(t, exec.Command("podman", "system", "service", "--time=0", "unix:///run/podman.sock"))
 	eventually(t, "podman's API", func() bool { return exec.Command("docker-compose", "ls").Run() == nil })
-	up := []string{"--file", file, "up", "--detach", "--no-build", "--pull=never"}
+	up := []string{"--file", file, "up", "--detach", "--no-build", "--no-recreate", "--pull=never"}
 	deployRun(t, "docker-compose", append(up, "app")...)
-	deployPinBridgeAddress(t, "probe-agent_default")
-	deployRun(t, "docker-compose", up...)
+	deployWithSteadyBridge(t, "probe-agent_default", func() { deployRun(t, "docker-compose", up...) })
 
 	// With no systemd to give it timers, podman runs a health check only when asked.
 	healthy := func() bool { return exec.Command("podman", "healthcheck", "run", "probe-agent-agent-1").Run() == nil }

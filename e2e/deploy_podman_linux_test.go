@@ -34,13 +34,18 @@ func deployUsePodman(t *testing.T) {
 	deployRun(t, "podman", "info")
 }
 
-// deployPinBridgeAddress is for a network that has one container and is about to get more. Older
-// netavark lets the bridge take each newcomer's MAC address if that is lower, which cuts the earlier
-// containers off from DNS until their ARP entries expire (containers/netavark#833).
-func deployPinBridgeAddress(t *testing.T, network string) {
+// deployWithSteadyBridge lets join add containers to a network that has one already. Older netavark
+// lets the bridge take a newcomer's MAC address if that is lower, which cuts the earlier containers
+// off from DNS until their ARP entries expire (containers/netavark#833).
+func deployWithSteadyBridge(t *testing.T, network string, join func()) {
 	t.Helper()
+	const address = "fe:ff:ff:ff:ff:ff" // the highest, so that only the pin can keep it
 	bridge := deployRun(t, "podman", "network", "inspect", "--format={{.NetworkInterface}}", network)
-	deployRun(t, "ip", "link", "set", bridge, "address", "02:00:00:00:00:01")
+	deployRun(t, "ip", "link", "set", bridge, "address", address)
+	join()
+	if link := deployRun(t, "ip", "-brief", "link", "show", bridge); !strings.Contains(link, address) {
+		t.Fatalf("the bridge changed its address: %s", link)
+	}
 }
 
 // deployRemoveContainers is a cleanup. It shows what the containers logged if the test failed.
