@@ -63,7 +63,7 @@ func (p *grpcProbe) attempt(lifetime context.Context) Outcome {
 		outcome = unknown(p.connectError(redialErr.Error()))
 	}
 	// A channel that has met trouble remembers it, and one with TLS is tied to this attempt's files.
-	if outcome.Result == status.Success && !p.spec.UseTLS && sockets == 1 && channel.client.WaitForStateChange(ctx, connectivity.Ready) {
+	if outcome.Result == status.Success && !p.spec.UseTLS && sockets == 1 && channel.awaitIdle(ctx) {
 		p.idle = channel
 	} else {
 		channel.close()
@@ -117,13 +117,11 @@ func (p *grpcProbe) connectError(cause string) string {
 
 // connectFailure judges by the text, which is all that grpc-go passes on of a connection's error.
 func (p *grpcProbe) connectFailure(s *grpcstatus.Status) Outcome {
-	_, cause, hasCause := strings.Cut(s.Message(), "connection error: desc = ")
+	cause, hasCause := strings.CutPrefix(s.Message(), "latest balancer error: ")
 	if !hasCause && s.Code() == codes.DeadlineExceeded {
 		return failure(status.ReasonTimeout, p.connectTimeout())
 	}
-	if !hasCause {
-		cause = s.Message()
-	}
+	cause = strings.TrimPrefix(cause, "connection error: desc = ")
 	reason := status.ReasonProtocol
 	if strings.Contains(cause, "authentication handshake failed") || strings.Contains(cause, "tls: ") {
 		reason = status.ReasonTLS

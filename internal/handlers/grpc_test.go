@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 
+	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -87,6 +90,44 @@ func TestGRPCVerdicts(t *testing.T) {
 			test.want.check(t, call(t, test.grpc, test.timeout))
 		})
 	}
+}
+
+// grpc-go words a failure differently at each write of its greeting.
+func TestGRPCNamesAHangUpAtAnyPointOfItsGreeting(t *testing.T) {
+	t.Parallel()
+	silent := rawServer(t, func(c *net.TCPConn) { _, _ = io.Copy(io.Discard, c) })
+	for writes := range 2 {
+		p := newGRPCProbe(environment(nil), &spec.Probe{Action: spec.Action{GRPC: &spec.GRPC{Endpoint: silent}}, Timeout: time.Second})
+		client, err := grpc.NewClient("passthrough:///app", grpc.WithTransportCredentials(insecure.NewCredentials()),
+			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+				socket, err := p.dialer.dial(ctx, poll.WeSpeakFirst)
+				return &breaking{socket, writes}, err
+			}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		client.Connect()
+		for state := client.GetState(); state != connectivity.TransientFailure; state = client.GetState() {
+			client.WaitForStateChange(t.Context(), state)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), p.timeout)
+		fails(status.ReasonReset, "timeout: failed to connect service").saying("broken pipe").check(t, p.check(ctx, client))
+		cancel()
+		client.Close()
+	}
+}
+
+// breaking is a socket whose pipe breaks after some writes.
+type breaking struct {
+	politeConn
+	writesLeft int
+}
+
+func (c *breaking) Write(p []byte) (int, error) {
+	if c.writesLeft--; c.writesLeft < 0 {
+		_ = c.CloseWrite()
+	}
+	return c.politeConn.Write(p)
 }
 
 func TestGRPCUsesANewConnectionEachTime(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 
 	"github.com/probe-agent/probe-agent/internal/poll"
@@ -80,6 +81,16 @@ func (c *grpcChannel) hangUp() (taken int, redialErr error) {
 	defer c.mu.Unlock()
 	c.socket.Close()
 	return c.taken, c.redialErr
+}
+
+// awaitIdle reports whether grpc-go has noticed the hang-up, and so would ask for the next socket.
+// The state lags: a call can be over while the channel still reads as connecting.
+func (c *grpcChannel) awaitIdle(ctx context.Context) bool {
+	state := c.client.GetState()
+	for (state == connectivity.Connecting || state == connectivity.Ready) && c.client.WaitForStateChange(ctx, state) {
+		state = c.client.GetState()
+	}
+	return state == connectivity.Idle
 }
 
 // close comes after hangUp: with an open socket, grpc-go would wait seconds on a peer that does not read.
