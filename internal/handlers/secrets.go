@@ -1,15 +1,11 @@
 package handlers
 
 import (
-	"fmt"
-	"io"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"unicode"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -20,8 +16,6 @@ const (
 	minSecretLength = 6
 	// formerSecrets is how many replaced values stay hidden, since an app may go on printing them.
 	formerSecrets = 64
-	// smallFileLimit is ample for a token, a key or a bundle of certificates.
-	smallFileLimit = 1 << 20
 )
 
 // Secrets hides known values in text that a target wrote. The zero value is ready to use.
@@ -144,17 +138,4 @@ func markAll(hidden []bool, text string, secrets []string, cut bool) {
 			}
 		}
 	}
-}
-
-// readSmallFile cannot be made to hang by a FIFO or to grow by a device.
-func readSmallFile(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > smallFileLimit {
-		return nil, fmt.Errorf("%s is not a regular file of at most 1 MiB", path)
-	}
-	return io.ReadAll(io.LimitReader(file, smallFileLimit))
 }

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -43,14 +42,6 @@ func TestSecretsInFiles(t *testing.T) {
 	}
 	if got := secrets.Hide("old-token new-token"); got != "*** ***" {
 		t.Errorf("got %q", got)
-	}
-	if err := syscall.Mkfifo(dir+"/fifo", 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for _, path := range []string{dir, dir + "/fifo", "/dev/zero"} {
-		if _, err := secrets.ReadFile(path); err == nil {
-			t.Errorf("%s was read", path)
-		}
 	}
 }
 

@@ -1,0 +1,62 @@
+package handlers
+
+import (
+	"encoding/binary"
+	"syscall"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func inUTF16(order binary.AppendByteOrder) func(string) string {
+	return func(text string) string {
+		var saved []byte
+		for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
+			saved = order.AppendUint16(saved, unit)
+		}
+		return string(saved)
+	}
+}
+
+func TestSmallFilesAsEditorsSaveThem(t *testing.T) {
+	t.Parallel()
+	cert := issue(t, nil, time.Now().Add(time.Hour))
+	for name, save := range map[string]func(string) string{
+		"UTF-8 with a mark": func(text string) string { return "\ufeff" + text },
+		"UTF-16LE":          inUTF16(binary.LittleEndian),
+		"UTF-16BE":          inUTF16(binary.BigEndian),
+	} {
+		dir := t.TempDir()
+		if value, err := new(Secrets).ReadFile(writeFile(t, dir, "token", save("swördfish\r\n"))); value != "swördfish" || err != nil {
+			t.Errorf("%s: the token is %q, %v", name, value, err)
+		}
+		certFile := writeFile(t, dir, "cert", save(certPEM(cert)))
+		files := TLSFiles{Settings: &spec.TLS{CAFile: certFile, CertFile: certFile, KeyFile: writeFile(t, dir, "key", save(keyPEM(cert)))}}
+		if _, err := files.Config(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestSmallFileWithoutAMarkKeepsItsBytes(t *testing.T) {
+	t.Parallel()
+	const latin1 = "sw\xf6rdfish"
+	if content, err := readSmallFile(writeFile(t, t.TempDir(), "token", latin1)); string(content) != latin1 || err != nil {
+		t.Errorf("got %q, %v", content, err)
+	}
+}
+
+func TestOnlyRegularFilesAreRead(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := syscall.Mkfifo(dir+"/fifo", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{dir, dir + "/fifo", "/dev/zero"} {
+		if _, err := readSmallFile(path); err == nil {
+			t.Errorf("%s was read", path)
+		}
+	}
+}
