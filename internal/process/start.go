@@ -29,11 +29,7 @@ type Command struct {
 
 // Expand makes a command from words as a manifest has them, with $(VAR) expanded.
 func Expand(words []string, env []spec.EnvVar) Command {
-	cmd := Command{Name: words[0]}
-	for _, word := range words {
-		cmd.Argv = append(cmd.Argv, spec.Expand(word, env))
-	}
-	return cmd
+	return Command{Name: words[0], Argv: spec.Expand(env, words...)}
 }
 
 // ErrNotFound and ErrNotExecutable are the causes that a shell reports as 127 and 126.

@@ -2,23 +2,24 @@ package spec
 
 import "strings"
 
-// Expand replaces each $(NAME) in text with its value in env, in one pass, as Kubernetes does.
+// Expand replaces each $(NAME) in words with its value in env, in one pass, as Kubernetes does.
 // An unknown name stays as written, $$ becomes $, and any other $ is left alone.
-func Expand(text string, env []EnvVar) string {
-	if !strings.Contains(text, "$") {
-		return text
-	}
+func Expand(env []EnvVar, words ...string) []string {
 	values := make(map[string]string, len(env))
 	for _, v := range env {
 		values[v.Name] = v.Value
 	}
-	return ExpandFunc(text, func(name string) (string, bool) {
-		value, ok := values[name]
-		return value, ok
-	})
+	expanded := make([]string, len(words))
+	for i, word := range words {
+		expanded[i] = ExpandFunc(word, func(name string) (string, bool) {
+			value, ok := values[name]
+			return value, ok
+		})
+	}
+	return expanded
 }
 
-// ExpandFunc is Expand with the variables behind a function.
+// ExpandFunc is Expand for one text, with the variables behind a function.
 func ExpandFunc(text string, lookup func(name string) (string, bool)) string {
 	// Knowing where the last ) is spares a search to the end for each unclosed $(.
 	lastCloser := strings.LastIndexByte(text, ')')

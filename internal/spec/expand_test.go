@@ -16,7 +16,7 @@ func TestExpand(t *testing.T) {
 		"$(A) $(A $$":       "a $(A $",
 		"$(x$(A))":          "$(x$(A))",
 	} {
-		if got := Expand(text, env); got != want {
+		if got := Expand(env, text)[0]; got != want {
 			t.Errorf("Expand(%q) = %q, want %q", text, got, want)
 		}
 	}
@@ -27,10 +27,10 @@ func FuzzExpand(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, value string) {
 		env := []EnvVar{{"A", value}}
 		escaped := strings.ReplaceAll(text, "$", "$$")
-		if got := Expand(escaped+"$(A)", env); got != text+value {
+		if got := Expand(env, escaped+"$(A)")[0]; got != text+value {
 			t.Errorf("got %q, want %q", got, text+value)
 		}
-		if got := Expand(text, nil); !strings.Contains(text, "$$") && got != text {
+		if got := Expand(nil, text)[0]; !strings.Contains(text, "$$") && got != text {
 			t.Errorf("with no variables, got %q", got)
 		}
 	})
