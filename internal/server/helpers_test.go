@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,11 @@ import (
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/pod"
 )
+
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(1) // fake timers on two threads can crash the race detector: go.dev/issue/78156
+	m.Run()
+}
 
 // quietPod has a container that is ready, one that is not yet started, and a gate. None of its probes gets to run.
 func quietPod(t *testing.T) *pod.Pod {
@@ -26,8 +32,8 @@ containers:
 	if err != nil {
 		t.Fatal(err)
 	}
-	runtime := &pod.Assumed{Handlers: handlers.Environment{Host: "127.0.0.1", Secrets: &handlers.Secrets{}}}
-	p := pod.New(result.Pods[0], pod.Options{Runtime: runtime, Log: zap.NewNop()})
+	assumed := &pod.Assumed{Handlers: handlers.Environment{Host: "127.0.0.1", Secrets: &handlers.Secrets{}}}
+	p := pod.New(result.Pods[0], pod.Options{Runtime: assumed, Log: zap.NewNop()})
 	t.Cleanup(func() {
 		p.Terminate()
 		p.Run()
