@@ -25,13 +25,14 @@ type reloader struct {
 	requested chan struct{}
 	// watcher is nil if there is nothing to watch, or no way to.
 	watcher *fsnotify.Watcher
+	places  func(file string) []string
 	warned  bool
 	// loaded is the files as they were for the configuration in force, and seen as they were at the last look.
 	loaded, seen fileStates
 }
 
 func newReloader(files []string, loaded fileStates, a *agent, load func() error) *reloader {
-	r := &reloader{agent: a, files: files, load: load, requested: make(chan struct{}, 1), loaded: loaded, seen: loaded}
+	r := &reloader{agent: a, files: files, load: load, places: placesToWatch, requested: make(chan struct{}, 1), loaded: loaded, seen: loaded}
 	if len(files) == 0 {
 		return r
 	}
@@ -59,11 +60,17 @@ func (r *reloader) run(ctx context.Context) {
 		defer r.watcher.Close()
 		events, overruns = r.watcher.Events, r.watcher.Errors
 	}
-	r.watch()
 	for {
+		var watchAgain <-chan time.Time
 		// An event only says when to look: most are about a file's neighbours.
-		if r.watcher != nil && r.changed() {
-			settled = time.After(settleTime)
+		// The watches come first, so that any change is either seen by the look or sends an event.
+		if r.watcher != nil {
+			if !r.watch() {
+				watchAgain = time.After(settleTime)
+			}
+			if r.changed() {
+				settled = time.After(settleTime)
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -80,16 +87,12 @@ func (r *reloader) run(ctx context.Context) {
 		case err := <-overruns:
 			r.agent.log.Debug("file events were lost", zap.Error(err))
 		case <-events:
-			// The way to a missing file may have grown by a directory.
-			if slices.ContainsFunc(r.files, func(file string) bool { return r.seen[file] == nil }) {
-				r.watch()
-			}
+		case <-watchAgain:
 		}
 	}
 }
 
 func (r *reloader) reload() {
-	r.watch()
 	err := r.refuseEmptied()
 	if err == nil {
 		err = r.load()
@@ -122,23 +125,31 @@ func (r *reloader) changed() bool {
 	return slices.ContainsFunc(r.files, func(file string) bool { return !sameState(before[file], r.seen[file]) })
 }
 
-func (r *reloader) watch() {
-	if r.watcher == nil {
-		return
-	}
-	var wanted []string
-	for _, file := range r.files {
-		wanted = append(wanted, placesToWatch(file)...)
-	}
+// watch moves the watches to where the files are now. It reports false if the way to one changed meanwhile:
+// that may have been in a place not yet watched, and then no event follows.
+func (r *reloader) watch() (complete bool) {
+	wanted := r.wantedPlaces()
 	for _, path := range r.watcher.WatchList() {
 		if !slices.Contains(wanted, path) {
 			_ = r.watcher.Remove(path) // it may have gone by itself
 		}
 	}
 	for _, path := range wanted {
-		if err := r.watcher.Add(path); err != nil && !errors.Is(err, os.ErrNotExist) && !r.warned {
+		err := r.watcher.Add(path)
+		if errors.Is(err, os.ErrNotExist) {
+			return false
+		}
+		if err != nil && !r.warned {
 			r.warned = true // the log may be a neighbour, and each line another event
 			r.agent.log.Warn("cannot watch for changes; send SIGHUP to reload", zap.String("path", path), zap.Error(err))
 		}
 	}
+	return slices.Equal(wanted, r.wantedPlaces())
+}
+
+func (r *reloader) wantedPlaces() (places []string) {
+	for _, file := range r.files {
+		places = append(places, r.places(file)...)
+	}
+	return places
 }
