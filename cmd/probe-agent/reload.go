@@ -52,26 +52,27 @@ func (r *reloader) request() {
 
 func (r *reloader) run(ctx context.Context) {
 	var (
-		events   <-chan fsnotify.Event
-		overruns <-chan error
-		settled  <-chan time.Time
+		events              <-chan fsnotify.Event
+		overruns            <-chan error
+		settled, watchAgain <-chan time.Time
+		wokenByWrite        bool // which moves no file, and may come with each line of a neighbouring log
 	)
 	if r.watcher != nil {
 		defer r.watcher.Close()
 		events, overruns = r.watcher.Events, r.watcher.Errors
 	}
 	for {
-		var watchAgain <-chan time.Time
 		// An event only says when to look: most are about a file's neighbours.
 		// The watches come first, so that any change is either seen by the look or sends an event.
 		if r.watcher != nil {
-			if !r.watch() {
+			if !wokenByWrite && !r.watch() {
 				watchAgain = time.After(settleTime)
 			}
 			if r.changed() {
 				settled = time.After(settleTime)
 			}
 		}
+		wokenByWrite = false
 		select {
 		case <-ctx.Done():
 			return
@@ -86,7 +87,8 @@ func (r *reloader) run(ctx context.Context) {
 			r.reload()
 		case err := <-overruns:
 			r.agent.log.Debug("file events were lost", zap.Error(err))
-		case <-events:
+		case event := <-events:
+			wokenByWrite = event.Op == fsnotify.Write
 		case <-watchAgain:
 		}
 	}
