@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -57,6 +58,15 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	return m.Run(), nil
 }
 
+// listSources ties Go's cached result to what the binaries are built from. The cache knows only
+// of the files that this process looks at while tests run, and would pass a changed agent unseen.
+var listSources = sync.OnceValue(func() (err error) {
+	for _, root := range []string{"../cmd", "../internal", "../examples", "../go.mod"} {
+		err = errors.Join(err, filepath.WalkDir(root, func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
+	return err
+})
+
 // program is a process that a test started. It is stopped when the test ends.
 type program struct {
 	t              *testing.T
@@ -68,6 +78,9 @@ type program struct {
 // start starts cmd, keeping whatever output is not already spoken for. It is printed if the test fails.
 func start(t *testing.T, cmd *exec.Cmd) *program {
 	t.Helper()
+	if err := listSources(); err != nil {
+		t.Fatal(err)
+	}
 	p := &program{t: t, cmd: cmd, done: make(chan struct{})}
 	if cmd.Stdout == nil {
 		cmd.Stdout = &p.stdout
