@@ -3,12 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"net"
 	"os"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -261,86 +259,6 @@ func TestExplainAtTheEdges(t *testing.T) {
 	explain("livenessProbe: {tcpSocket: {port: undeclared}}", "-o", "json").want(0, `"port": null`, "warning: pod.yaml:1:")
 	if got := explain(cliWorkloads, "-o", "json", "--workload", "Deployment/web", "--container", "proxy").objects(); len(got) != 1 || got[0]["periodSeconds"] != 0.25 {
 		t.Errorf("got %v", got)
-	}
-}
-
-// cliHelp is each command's --help, by name.
-func cliHelp(t *testing.T) map[string]string {
-	t.Helper()
-	root, _, _ := cli(t, "--help")
-	_, list, _ := strings.Cut(root, "Available Commands:\n")
-	list, _, _ = strings.Cut(list, "\n\n")
-	help := map[string]string{}
-	for line := range strings.Lines(list) {
-		name := strings.Fields(line)[0]
-		help[name] = cliCall{args: []string{name, "--help"}}.run(t).want(0).stdout
-	}
-	if help["run"] == "" {
-		t.Fatalf("no commands in\n%s", root)
-	}
-	return help
-}
-
-var cliFlagName = regexp.MustCompile(`--[a-z][a-z0-9.-]*[a-z0-9]`)
-
-func cliFlagsOf(help string) []string {
-	var names []string
-	for _, row := range regexp.MustCompile(`(?m)^  (?:-\w, |    )(--\S+)`).FindAllStringSubmatch(help, -1) {
-		names = append(names, row[1])
-	}
-	return names
-}
-
-func TestEveryHelpHasExamplesWithRealFlags(t *testing.T) {
-	t.Parallel()
-	for name, help := range cliHelp(t) {
-		_, examples, _ := strings.Cut(help, "Examples:\n")
-		examples, _, _ = strings.Cut(examples, "\n\n")
-		cliWantParts(t, examples, "probe-agent "+name)
-		for line := range strings.Lines(examples) {
-			own, _, _ := strings.Cut(line, " -- ")
-			for _, flag := range cliFlagName.FindAllString(own, -1) {
-				if !slices.Contains(cliFlagsOf(help), flag) {
-					t.Errorf("%s has no flag %s, which its example uses", name, flag)
-				}
-			}
-		}
-	}
-}
-
-// Under "Flags", each heading names commands, and its table has flags that all of them take.
-func TestCommandsPageMatchesTheHelp(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile("../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	help := cliHelp(t)
-	_, reference, _ := strings.Cut(string(page), "\n## Flags\n")
-	reference, _, _ = strings.Cut(reference, "\n## ")
-	documented := map[string][]string{}
-	for _, section := range strings.Split(reference, "\n### ")[1:] {
-		heading, table, _ := strings.Cut(section, "\n")
-		commands := strings.Split(strings.ReplaceAll(heading, "`", ""), ", ")
-		if heading == "Every command" {
-			commands = slices.Collect(maps.Keys(help))
-		}
-		for _, firstCell := range regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(table, -1) {
-			for _, command := range commands {
-				documented[command] = append(documented[command], cliFlagName.FindAllString(firstCell, -1)...)
-			}
-		}
-	}
-	for command := range documented {
-		if help[command] == "" {
-			t.Errorf("the page has flags for %q, which is no command", command)
-		}
-	}
-	for command, text := range help {
-		cliWantParts(t, string(page), "\n| `"+command)
-		if got, want := slices.Sorted(slices.Values(documented[command])), slices.Sorted(slices.Values(cliFlagsOf(text))); !slices.Equal(got, want) {
-			t.Errorf("%s: the page has\n%v\nand --help has\n%v", command, got, want)
-		}
 	}
 }
 

@@ -21,9 +21,9 @@ import (
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/server"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 const defaultAddress = "127.0.0.1:9911"
@@ -127,7 +127,7 @@ func (a *agent) listen() (err error) {
 
 func (a *agent) logWarnings(warnings []spec.Problem) {
 	for _, warning := range warnings {
-		a.log.Warn(status.OneLine(warning.String()))
+		a.log.Warn(safetext.OneLine(warning.String()))
 	}
 }
 

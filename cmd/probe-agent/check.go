@@ -17,9 +17,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
-	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -87,7 +88,7 @@ func (r checkResult) failed() bool { return !r.Result.Passed() }
 type check func(context.Context) checkResult
 
 func runChecks(ctx context.Context, podSpec *spec.Pod, host string, wait time.Duration) []checkResult {
-	runtime := &pod.Assumed{Handlers: newHandlerEnvironment(podSpec, host)}
+	runtime := &runtimes.Assumed{Handlers: newHandlerEnvironment(podSpec, host)}
 	var checks []check
 	for _, c := range podSpec.AllContainers() {
 		for _, p := range c.Probes() {
@@ -149,7 +150,7 @@ func repeatUntilPassed(ctx context.Context, checks []check, results []checkResul
 			return results
 		}
 		line := fmt.Sprintf("waiting, %s left: %s: %s", time.Until(deadline).Round(time.Second), results[first].Reason, results[first].Target)
-		fmt.Fprint(progress, clearTerminalLine+status.Shorten(status.OneLine(line), 79))
+		fmt.Fprint(progress, clearTerminalLine+safetext.Shorten(safetext.OneLine(line), 79))
 		select {
 		case <-ctx.Done():
 			return results
@@ -165,12 +166,12 @@ func writeCheckResults(w io.Writer, results []checkResult) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, r := range results {
 		took := time.Duration(r.DurationSeconds * float64(time.Second)).Round(100 * time.Microsecond)
-		cells := []string{string(r.Result), status.OneLine(r.Target), took.String()}
+		cells := []string{string(r.Result), safetext.OneLine(r.Target), took.String()}
 		if len(results) > 1 {
-			cells = slices.Insert(cells, 1, status.OneLine(r.Container), string(r.Type))
+			cells = slices.Insert(cells, 1, safetext.OneLine(r.Container), string(r.Type))
 		}
 		if r.Reason != "" {
-			cells[len(cells)-1] += "  " + string(r.Reason) + ": " + status.OneLine(r.Message)
+			cells[len(cells)-1] += "  " + string(r.Reason) + ": " + safetext.OneLine(r.Message)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

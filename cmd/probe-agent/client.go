@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/server"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 const (
@@ -119,5 +119,5 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 // quote makes what a server said fit to print.
 func (c *client) quote(text string) string {
 	const limit = 512
-	return status.OneLine(status.Shorten(c.secrets.Hide(text), limit))
+	return safetext.OneLine(safetext.Shorten(c.secrets.Hide(text), limit))
 }

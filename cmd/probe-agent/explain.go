@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -80,10 +80,10 @@ func writeExplanations(out io.Writer, pods []*spec.Pod, host string) error {
 			if len(c.Probes()) == 0 {
 				continue
 			}
-			fmt.Fprintf(w, "%s%s, container %s\n", separator, status.OneLine(pod.Workload()), status.OneLine(c.Name))
+			fmt.Fprintf(w, "%s%s, container %s\n", separator, safetext.OneLine(pod.Workload()), safetext.OneLine(c.Name))
 			separator = "\n"
 			for _, p := range c.Probes() {
-				fmt.Fprintf(w, "  %-10s %s\n", p.Type, status.OneLine(p.Target(host)))
+				fmt.Fprintf(w, "  %-10s %s\n", p.Type, safetext.OneLine(p.Target(host)))
 				fmt.Fprintf(w, "%13sdelay=%s timeout=%s period=%s #success=%d #failure=%d\n", "",
 					p.InitialDelay, p.Timeout, p.Period, p.SuccessThreshold, p.FailureThreshold)
 				for _, line := range consequences(c, p) {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 const configVariable = "PROBE_AGENT_CONFIG"
@@ -197,6 +197,6 @@ func (in *input) reloadable() []string {
 
 func printWarnings(cmd *cobra.Command, warnings []spec.Problem) {
 	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", status.OneLine(warning.String()))
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", safetext.OneLine(warning.String()))
 	}
 }

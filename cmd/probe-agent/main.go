@@ -12,7 +12,7 @@ import (
 
 	"google.golang.org/grpc/grpclog"
 
-	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 func main() {
@@ -34,7 +34,7 @@ func execute() int {
 	}
 	if exit.cause != nil {
 		for line := range strings.Lines(exit.cause.Error()) {
-			fmt.Fprintln(os.Stderr, status.OneLine(line))
+			fmt.Fprintln(os.Stderr, safetext.OneLine(line))
 		}
 	}
 	return exit.code

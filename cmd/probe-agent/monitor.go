@@ -12,6 +12,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -63,9 +64,9 @@ func (f *monitorFlags) monitor() error {
 	a.logWarnings(warnings)
 	logLintWarnings(a.log, podSpec)
 
-	var behind pod.Runtime = &pod.Assumed{Reaper: a.reaper, Handlers: a.handlers}
+	var behind pod.Runtime = &runtimes.Assumed{Reaper: a.reaper, Handlers: a.handlers}
 	if f.attached() {
-		behind = &pod.Attached{Finder: f.finder, Reaper: a.reaper, Handlers: a.handlers}
+		behind = &runtimes.Attached{Finder: f.finder, Reaper: a.reaper, Handlers: a.handlers}
 	} else if hasExecProbe(podSpec) {
 		a.log.Info("exec probes run in the agent's own file system; --pid-file or --process runs them in the app's")
 	}

@@ -4,10 +4,10 @@ import (
 	"io"
 	"os"
 
-	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
-func writeJSON[T any](w io.Writer, value T) error { return status.WriteJSON(w, value, "  ") }
+func writeJSON[T any](w io.Writer, value T) error { return safetext.WriteJSON(w, value, "  ") }
 
 func isTerminal(file *os.File) bool {
 	info, err := file.Stat()

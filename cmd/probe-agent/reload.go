@@ -11,7 +11,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 	"go.uber.org/zap"
 
-	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // settleTime is how long files must stay as they are before they are read, so that none is read half written.
@@ -102,7 +102,7 @@ func (r *reloader) reload() {
 	r.agent.reloadFailed.Store(err != nil)
 	if err != nil {
 		const errorLimit = 2 << 10
-		r.agent.log.Error("cannot reload; the old configuration stays", zap.String("error", status.OneLine(status.Shorten(err.Error(), errorLimit))))
+		r.agent.log.Error("cannot reload; the old configuration stays", zap.String("error", safetext.OneLine(safetext.Shorten(err.Error(), errorLimit))))
 		return
 	}
 	r.loaded = r.seen

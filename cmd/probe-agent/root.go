@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
 )
 
 func newRootCommand() *cobra.Command {
@@ -36,16 +36,18 @@ Any flag can also come from the environment: --web.listen-address from PROBE_AGE
 	root.AddCommand(
 		newRunCommand(logFlags),
 		newMonitorCommand(logFlags),
+		newUpCommand(logFlags),
+		newInjectCommand(),
+		newTuneCommand(logFlags),
+		newDrillCommand(logFlags),
 		newCheckCommand(),
 		newExplainCommand(),
 		newLintCommand(),
 		newStatusCommand(),
-		newPauseCommand(),
-		newResumeCommand(),
-		newGateCommand(),
 		newVersionCommand(),
 		newCompletionCommand(),
 	)
+	root.AddCommand(newWriteCommands()...)
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Example = "  probe-agent help run"
@@ -63,7 +65,7 @@ func readFlagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 		if flag.Changed || flag.Name == "help" || flag.Name == "version" {
 			return
 		}
-		if flag.Name == "container" && os.Getenv(pod.SupervisorVariable) != "" {
+		if flag.Name == "container" && os.Getenv(runtimes.SupervisorVariable) != "" {
 			return
 		}
 		name := "PROBE_AGENT_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(flag.Name))

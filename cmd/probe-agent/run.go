@@ -14,6 +14,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -70,7 +71,7 @@ func (f *runFlags) run(command []string) error {
 		return err
 	}
 	defer a.close()
-	local, err := pod.NewLocal(podSpec, a.reaper, a.handlers)
+	local, err := runtimes.NewLocal(podSpec, a.reaper, a.handlers)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,11 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// newWriteCommands lists the commands that change a running agent.
+func newWriteCommands() []*cobra.Command {
+	return []*cobra.Command{newPauseCommand(), newResumeCommand(), newGateCommand()}
+}
+
 func newPauseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "pause",

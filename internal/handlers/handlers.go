@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -73,13 +74,13 @@ func (e Environment) userAgent(product string) string {
 func success() Outcome { return Outcome{Result: status.Success} }
 
 func failure(reason status.Reason, message string) Outcome {
-	return Outcome{Result: status.Failure, Reason: reason, Message: status.Shorten(message, outputLimit)}
+	return Outcome{Result: status.Failure, Reason: reason, Message: safetext.Shorten(message, outputLimit)}
 }
 
 func warning(reason status.Reason, message string) Outcome {
-	return Outcome{Result: status.Warning, Reason: reason, Message: status.Shorten(message, outputLimit)}
+	return Outcome{Result: status.Warning, Reason: reason, Message: safetext.Shorten(message, outputLimit)}
 }
 
 func unknown(message string) Outcome {
-	return Outcome{Result: status.Unknown, Reason: status.ReasonError, Message: status.Shorten(message, outputLimit)}
+	return Outcome{Result: status.Unknown, Reason: status.ReasonError, Message: safetext.Shorten(message, outputLimit)}
 }

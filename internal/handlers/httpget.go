@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -47,8 +48,8 @@ func (p *httpProbe) judge(response *http.Response) Outcome {
 		message := "Probe terminated redirects, Response body: " + p.secrets.Hide(string(body))
 		if location := response.Header.Get("Location"); location != "" {
 			const locationLimit = 512
-			message = status.Shorten(message, outputLimit-2*locationLimit) +
-				" (not followed to " + status.Shorten(p.secrets.Hide(location), locationLimit) + ")"
+			message = safetext.Shorten(message, outputLimit-2*locationLimit) +
+				" (not followed to " + safetext.Shorten(p.secrets.Hide(location), locationLimit) + ")"
 		}
 		return warning(status.ReasonRedirect, message)
 	default:

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // Severity says how much a finding matters. A greater one matters more.
@@ -46,7 +46,7 @@ type Finding struct {
 
 // String is the whole finding on one line that is safe for a terminal.
 func (f Finding) String() string {
-	return status.OneLine(fmt.Sprintf("%s: %s: %s; %s [%s]", f.Origin.Position, f.subject(), f.Message, f.Mend, f.Rule))
+	return safetext.OneLine(fmt.Sprintf("%s: %s: %s; %s [%s]", f.Origin.Position, f.subject(), f.Message, f.Mend, f.Rule))
 }
 
 func (f Finding) subject() string { return f.Workload + ", container " + f.Container }

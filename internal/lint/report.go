@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // WriteText writes three lines for each finding, the first in the form that editors jump to, and a total.
@@ -14,7 +14,7 @@ func WriteText(w io.Writer, findings []Finding) error {
 	for _, f := range findings {
 		counts[f.Severity]++
 		heading := fmt.Sprintf("%s: %s: %s [%s]", f.Origin.Position, f.Severity, f.subject(), f.Rule)
-		if _, err := fmt.Fprintf(w, "%s\n    %s\n    fix: %s\n\n", status.OneLine(heading), status.OneLine(f.Message), status.OneLine(f.Mend)); err != nil {
+		if _, err := fmt.Fprintf(w, "%s\n    %s\n    fix: %s\n\n", safetext.OneLine(heading), safetext.OneLine(f.Message), safetext.OneLine(f.Mend)); err != nil {
 			return err
 		}
 	}
@@ -52,5 +52,5 @@ func WriteJSON(w io.Writer, findings []Finding) error {
 		o := f.Origin
 		entries[i] = entry{f.Rule, f.Severity.String(), o.File, o.Line, o.Column, o.Field, f.Workload, f.Container, f.Message, f.Mend}
 	}
-	return status.WriteJSON(w, entries, "  ")
+	return safetext.WriteJSON(w, entries, "  ")
 }

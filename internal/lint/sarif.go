@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"path/filepath"
 
-	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // The parts of SARIF 2.1.0 that code-scanning services read.
@@ -74,7 +74,7 @@ func WriteSARIF(w io.Writer, findings []Finding, version string) error {
 			Message: sarifText{f.subject() + ": " + f.Message + ". Fix: " + f.Mend + "."},
 		}
 	}
-	return status.WriteJSON(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, "  ")
+	return safetext.WriteJSON(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, "  ")
 }
 
 // fileURI keeps a relative path relative, which is how a service finds the file in its checkout.

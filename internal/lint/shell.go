@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 func isShell(program string) bool {
@@ -122,7 +122,7 @@ func shellVariable(word string) string {
 	return name
 }
 
-func shorten(text string) string { return status.Shorten(text, 60) }
+func shorten(text string) string { return safetext.Shorten(text, 60) }
 
 // excerpt quotes a piece of the manifest.
 func excerpt(text string) string { return strconv.Quote(shorten(text)) }

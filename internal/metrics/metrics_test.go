@@ -18,6 +18,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 type script func(probeType spec.ProbeType, attempt int) handlers.Outcome
 
 type scriptedRuntime struct {
-	pod.Assumed
+	runtimes.Assumed
 	script script
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -83,7 +84,7 @@ func (p *Pod) SetGate(name string, open bool) error {
 	gate := p.conditions.gates[name]
 	gate.set(open)
 	p.conditions.gates[name] = gate
-	p.options.Log.Info(fmt.Sprintf("readiness gate %s set to %t", status.OneLine(name), open))
+	p.options.Log.Info(fmt.Sprintf("readiness gate %s set to %t", safetext.OneLine(name), open))
 	p.refresh()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -24,14 +25,14 @@ func (c *container) event(eventType status.EventType, reason, message string) {
 	now := time.Now().UTC()
 	c.pod.events.add(status.Event{
 		Type: eventType, Reason: reason, Container: c.spec.Name, Count: 1,
-		Message: status.Shorten(message, messageLimit), FirstTimestamp: now, LastTimestamp: now,
+		Message: safetext.Shorten(message, messageLimit), FirstTimestamp: now, LastTimestamp: now,
 	})
 }
 
 // Locked: warn is a Warning event that is also logged.
 func (c *container) warn(reason, message string) {
 	c.event(status.EventWarning, reason, message)
-	c.log.Warn(status.OneLine(message))
+	c.log.Warn(safetext.OneLine(message))
 }
 
 func (l *eventLog) add(event status.Event) {

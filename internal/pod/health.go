@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -63,7 +64,7 @@ func (c *container) trouble(question spec.ProbeType) string {
 	if why == "" {
 		return ""
 	}
-	return status.OneLine(c.spec.Name + ": " + why)
+	return safetext.OneLine(c.spec.Name + ": " + why)
 }
 
 // Locked: an init container has started up only when it has finished.

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -171,7 +172,7 @@ func (c *container) gatherEvidence(ctx context.Context, r *run) {
 	}
 	if c.pod.mode == status.ModeRun && c.restartPolicy() == spec.RestartNever {
 		// No restart record will hold it.
-		c.log.Info("evidence", zap.String("output", status.OneLine(result.Output)))
+		c.log.Info("evidence", zap.String("output", safetext.OneLine(result.Output)))
 	}
 }
 
@@ -187,10 +188,10 @@ func (c *container) runHook(ctx context.Context, r *run, name string, hook *spec
 	}
 	err := result.Err
 	if output := strings.TrimSpace(result.Output); err != nil && output != "" {
-		err = fmt.Errorf("%w: %s", err, status.Shorten(output, messageLimit))
+		err = fmt.Errorf("%w: %s", err, safetext.Shorten(output, messageLimit))
 	}
 	if err != nil && ctx.Err() == nil {
-		c.log.Warn("the "+name+" hook failed", zap.String("error", status.OneLine(err.Error())))
+		c.log.Warn("the "+name+" hook failed", zap.String("error", safetext.OneLine(err.Error())))
 	}
 	return err
 }

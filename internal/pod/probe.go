@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -169,7 +170,7 @@ func (p *probe) log(attempt runner.Attempt) {
 	log, name := p.container.log, string(p.spec.Type)+" probe "
 	why := []zap.Field{
 		zap.String("reason", string(attempt.Reason)),
-		zap.String("detail", status.OneLine(status.Shorten(attempt.Message, historyMessageLimit))),
+		zap.String("detail", safetext.OneLine(safetext.Shorten(attempt.Message, historyMessageLimit))),
 	}
 	switch attempt.Result {
 	case status.Unknown:

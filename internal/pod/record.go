@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -56,7 +57,7 @@ func (r *record) add(a runner.Attempt) {
 }
 
 func brief(a status.Attempt, limit int) status.Attempt {
-	a.Message = status.Shorten(a.Message, limit)
+	a.Message = safetext.Shorten(a.Message, limit)
 	return a
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
 )
 
 func TestMain(m *testing.M) {
@@ -32,7 +33,7 @@ containers:
 	if err != nil {
 		t.Fatal(err)
 	}
-	assumed := &pod.Assumed{Handlers: handlers.Environment{Host: "127.0.0.1", Secrets: &handlers.Secrets{}}}
+	assumed := &runtimes.Assumed{Handlers: handlers.Environment{Host: "127.0.0.1", Secrets: &handlers.Secrets{}}}
 	p := pod.New(result.Pods[0], pod.Options{Runtime: assumed, Log: zap.NewNop()})
 	t.Cleanup(func() {
 		p.Terminate()

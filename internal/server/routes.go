@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // maxSnapshots bounds the copies of the pod's state that requests hold at once.
@@ -34,7 +34,7 @@ func Routes(p *pod.Pod, metrics http.Handler, token TokenSource) http.Handler {
 func serveStatus(p *pod.Pod) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		setHeaders(w, "application/json")
-		_ = status.WriteJSON(w, p.Status(), "") // fails only if the client has gone
+		_ = safetext.WriteJSON(w, p.Status(), "") // fails only if the client has gone
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // How much of each list fits a screen. The document has the rest.
@@ -222,7 +224,7 @@ func (s *description) writeEvidence() {
 		for line := range strings.Lines(r.Evidence) {
 			// Stack traces give indentation a meaning, and OneLine would trim it.
 			line = expandTabs(line)
-			if text := OneLine(line); text != "" {
+			if text := safetext.OneLine(line); text != "" {
 				indent := len(line) - len(strings.TrimLeft(line, " "))
 				s.out.WriteString("  " + line[:indent] + text)
 			}
@@ -280,6 +282,6 @@ func (s *description) table(depth int, rows [][]string, notes map[int][]string) 
 	}
 }
 
-func brief(text string) string { return Shorten(OneLine(text), shownBytes) }
+func brief(text string) string { return safetext.Shorten(safetext.OneLine(text), shownBytes) }
 
 func latest[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // Row is a pod's line in `kubectl get pod`. Its text is safe for a terminal.
@@ -53,9 +55,9 @@ func Summarize(d *Document) Row {
 	}
 
 	row := Row{
-		Name:   OneLine(d.Metadata.Name),
+		Name:   safetext.OneLine(d.Metadata.Name),
 		Ready:  fmt.Sprintf("%d/%d", ready, total),
-		Status: OneLine(word),
+		Status: safetext.OneLine(word),
 		Age:    age(d.Agent.Time.Sub(pod.StartTime)),
 	}
 	var latest time.Time

@@ -1,4 +1,5 @@
-package status
+// Package safetext makes what a target or a user wrote safe to print.
+package safetext
 
 import (
 	"strconv"

@@ -1,4 +1,6 @@
-package pod
+// Package runtimes has what can stand behind a container: a process that the agent starts, one that it
+// finds, or one that it takes to be there.
+package runtimes
 
 import (
 	"errors"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -37,8 +40,8 @@ type localContainer struct {
 }
 
 // NewLocal prepares to run a pod. If a container could never start, the error is spec.Problems.
-func NewLocal(pod *spec.Pod, reaper *process.Reaper, env handlers.Environment) (*Local, error) {
-	containers := pod.AllContainers()
+func NewLocal(podSpec *spec.Pod, reaper *process.Reaper, env handlers.Environment) (*Local, error) {
+	containers := podSpec.AllContainers()
 	l := &Local{
 		reaper: reaper, handlers: env, lone: len(containers) == 1, prepared: map[string]localContainer{},
 		stdout: process.NewFunnel(os.Stdout), stderr: process.NewFunnel(os.Stderr),
@@ -105,11 +108,11 @@ func (l *Local) Close() error {
 	return err
 }
 
-// Mode implements Runtime.
+// Mode implements pod.Runtime.
 func (*Local) Mode() status.Mode { return status.ModeRun }
 
-// Start implements Runtime.
-func (l *Local) Start(c *spec.Container) (Process, error) {
+// Start implements pod.Runtime.
+func (l *Local) Start(c *spec.Container) (pod.Process, error) {
 	prepared := l.prepared[c.Name]
 	cmd := process.Expand(slices.Concat(c.Command, c.Args), c.Env)
 	cmd.Setting, cmd.Stdout, cmd.Stderr, cmd.DieWithAgent = prepared.setting, prepared.stdout, prepared.stderr, true
@@ -136,8 +139,8 @@ type localProcess struct {
 
 func (p *localProcess) StartedAt() time.Time { return p.startedAt }
 
-func (p *localProcess) Exit() Exit {
-	return Exit{Code: p.ExitCode(), Interrupted: p.terminal && p.ExitCode() == 128+int(syscall.SIGINT)}
+func (p *localProcess) Exit() pod.Exit {
+	return pod.Exit{Code: p.ExitCode(), Interrupted: p.terminal && p.ExitCode() == 128+int(syscall.SIGINT)}
 }
 
 func (p *localProcess) Release() error {

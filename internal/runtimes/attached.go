@@ -1,10 +1,11 @@
-package pod
+package runtimes
 
 import (
 	"context"
 	"syscall"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -17,11 +18,11 @@ type Attached struct {
 	Handlers handlers.Environment
 }
 
-// Mode implements Runtime.
+// Mode implements pod.Runtime.
 func (*Attached) Mode() status.Mode { return status.ModeAttached }
 
-// Start implements Runtime.
-func (a *Attached) Start(*spec.Container) (Process, error) {
+// Start implements pod.Runtime.
+func (a *Attached) Start(*spec.Container) (pod.Process, error) {
 	found, err := a.Finder.Find()
 	if err != nil {
 		return nil, err
@@ -43,11 +44,11 @@ type attachedProcess struct {
 	handlers.Environment
 }
 
-func (p attachedProcess) Exit() Exit {
+func (p attachedProcess) Exit() pod.Exit {
 	if code, known := p.ExitCode(); known {
-		return Exit{Code: code}
+		return pod.Exit{Code: code}
 	}
-	return Exit{Code: status.ExitCodeUnknown}
+	return pod.Exit{Code: status.ExitCodeUnknown}
 }
 
 func (p attachedProcess) Kill() error { return p.Signal(syscall.SIGKILL) }

@@ -1,4 +1,4 @@
-package pod
+package runtimes
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -18,11 +19,11 @@ type Assumed struct {
 	Handlers handlers.Environment
 }
 
-// Mode implements Runtime.
+// Mode implements pod.Runtime.
 func (*Assumed) Mode() status.Mode { return status.ModeMonitor }
 
-// Start implements Runtime.
-func (a *Assumed) Start(*spec.Container) (Process, error) { return assumedProcess{a}, nil }
+// Start implements pod.Runtime.
+func (a *Assumed) Start(*spec.Container) (pod.Process, error) { return assumedProcess{a}, nil }
 
 // Probe prepares a probe of a container.
 func (a *Assumed) Probe(c *spec.Container, p *spec.Probe) handlers.Handler {
@@ -47,7 +48,7 @@ type assumedProcess struct{ *Assumed }
 func (assumedProcess) PID() int                    { return 0 }
 func (assumedProcess) StartedAt() time.Time        { return time.Time{} }
 func (assumedProcess) Done() <-chan struct{}       { return nil }
-func (assumedProcess) Exit() Exit                  { return Exit{} }
+func (assumedProcess) Exit() pod.Exit              { return pod.Exit{} }
 func (assumedProcess) Signal(syscall.Signal) error { return errNoProcess }
 func (assumedProcess) Kill() error                 { return errNoProcess }
 func (assumedProcess) Release() error              { return nil }
