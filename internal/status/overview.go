@@ -1,0 +1,119 @@
+package status
+
+import "time"
+
+// ModeUp runs many pods. It is the mode of an Overview; each of its pods has ModeRun.
+const ModeUp Mode = "up"
+
+// Overview is a snapshot of all that `up` runs. Its lists are never null.
+type Overview struct {
+	// Workloads and Services are in the input's order, and Pods in that of their workloads, oldest first.
+	Workloads []Workload  `json:"workloads"`
+	Services  []Service   `json:"services"`
+	Pods      []*Document `json:"pods"`
+	Agent     Agent       `json:"agent"`
+	// InputError says why the latest edit was refused. What runs is the last good input.
+	InputError string `json:"inputError,omitempty"`
+}
+
+// Workload is the standing of a Deployment, a Job or the like. Its counts leave out pods that are
+// terminating or have ended, as Kubernetes does.
+type Workload struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// Revision is the hash of the current pod template.
+	Revision string `json:"revision"`
+
+	// DesiredReplicas is how many pods there should be, or how many completions a Job needs.
+	DesiredReplicas   int `json:"desiredReplicas"`
+	Replicas          int `json:"replicas"`
+	UpdatedReplicas   int `json:"updatedReplicas"`
+	ReadyReplicas     int `json:"readyReplicas"`
+	AvailableReplicas int `json:"availableReplicas"`
+	// Succeeded and Failed count a Job's pods.
+	Succeeded int `json:"succeeded,omitempty"`
+	Failed    int `json:"failed,omitempty"`
+
+	Conditions []Condition `json:"conditions"`
+	Progress   Progress    `json:"progress"`
+	// Message puts Progress into a sentence, such as "2 of 3 pods are updated".
+	Message string `json:"message"`
+	// Warnings say where the machine keeps the workload from being what was asked for, and how to mend that.
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Pods names its pods, oldest first, and OldPods those among them that have an earlier template.
+	Pods    []string `json:"pods"`
+	OldPods []string `json:"oldPods,omitempty"`
+
+	// These are a CronJob's. Each of its Jobs is a workload of its own, with the CronJob's name as Owner.
+	Schedule         string    `json:"schedule,omitempty"`
+	LastScheduleTime time.Time `json:"lastScheduleTime,omitzero"`
+	NextScheduleTime time.Time `json:"nextScheduleTime,omitzero"`
+	Owner            string    `json:"owner,omitempty"`
+}
+
+// Condition finds a condition by type. It returns the zero Condition if there is none.
+func (w Workload) Condition(conditionType string) Condition {
+	return PodStatus{Conditions: w.Conditions}.Condition(conditionType)
+}
+
+// The condition types of workloads. Jobs have the last two, once they have ended.
+const (
+	WorkloadAvailable   = "Available"
+	WorkloadProgressing = "Progressing"
+	JobComplete         = "Complete"
+	JobFailed           = "Failed"
+)
+
+// Progress is how far a workload is from what its manifest asks for, in a word.
+type Progress string
+
+// The kinds of progress.
+const (
+	// ProgressDone is a finished rollout, a completed Job, or a CronJob.
+	ProgressDone Progress = "Done"
+	// ProgressRolling is a rollout under way, or pods that have yet to become available.
+	ProgressRolling Progress = "Rolling"
+	// ProgressStuck is a rollout past its progressDeadlineSeconds. It may still finish.
+	ProgressStuck Progress = "Stuck"
+	// ProgressRunning is a Job that has not ended.
+	ProgressRunning Progress = "Running"
+	// ProgressFailed is a Job, or a bare Pod, that has failed for good.
+	ProgressFailed Progress = "Failed"
+)
+
+// RollingOut reports whether the workload has a rollout that is not done. A Job has none.
+func (w Workload) RollingOut() bool {
+	return w.Progress == ProgressRolling || w.Progress == ProgressStuck
+}
+
+// Service is the standing of a Service.
+type Service struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// Address is the loopback address that its DNS names stand for.
+	Address string        `json:"address"`
+	Ports   []ServicePort `json:"ports"`
+}
+
+// ServicePort is one port of a Service.
+type ServicePort struct {
+	Name string `json:"name,omitempty"`
+	Port int    `json:"port"`
+	// Published are the addresses that --publish adds, as host:port.
+	Published []string `json:"published,omitempty"`
+	// Endpoints are the ready pods behind the port.
+	Endpoints []ServiceEndpoint `json:"endpoints"`
+	// Direct is set where a pod holds the very same port, so that connections reach it with no proxy.
+	Direct bool `json:"direct,omitempty"`
+	// Problem says why the port is not served, and how to mend that.
+	Problem string `json:"problem,omitempty"`
+}
+
+// ServiceEndpoint is a pod that a Service sends connections to.
+type ServiceEndpoint struct {
+	Pod string `json:"pod"`
+	// Address is host:port.
+	Address string `json:"address"`
+}
