@@ -39,4 +39,32 @@ type Exit struct {
 	Code int
 	// Interrupted is set when the user ended it with Ctrl-C.
 	Interrupted bool
+	// Usage is the main process's CPU time and its greatest memory, or zero if they are not known.
+	Usage Usage
+}
+
+// WaitError is how Start says that the container cannot be created yet. That is no failed run: the
+// container waits with this reason, and Start is called again every second.
+type WaitError struct{ Reason, Message string }
+
+func (e *WaitError) Error() string { return e.Reason + ": " + e.Message }
+
+// Measurable is a Process whose use of the machine can be read.
+type Measurable interface {
+	// Usage covers the process and its descendants. It is never called twice at once.
+	Usage() (Usage, error)
+}
+
+// Usage is memory in use, and CPU time since the run began.
+type Usage struct {
+	MemoryBytes int64
+	CPU         time.Duration
+}
+
+// Recorded is a Process that leaves last words. Its methods are called after Done and before Release.
+type Recorded interface {
+	// TerminationMessage is the end of the file at terminationMessagePath, if this run wrote it.
+	TerminationMessage() string
+	// LastOutput is the end of the run's output, a few KiB at most, or empty where that is not captured.
+	LastOutput() string
 }

@@ -1,6 +1,9 @@
 package status
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Result is the outcome of one attempt.
 type Result string
@@ -37,11 +40,21 @@ const (
 	ReasonError      Reason = "error"
 )
 
-// Attempt is one run of a probe. Message may hold anything that the target wrote.
+// Attempt is one run of a probe. Message and Hint may hold anything that the target wrote.
 type Attempt struct {
 	Time            time.Time `json:"time"`
 	Result          Result    `json:"result"`
 	Reason          Reason    `json:"reason"`
 	Message         string    `json:"message"`
 	DurationSeconds float64   `json:"durationSeconds"`
+	// Hint is one sentence of fact about why the attempt was no success.
+	Hint string `json:"hint,omitempty"`
+}
+
+// WithHint is a message with its hint, if there is one.
+func WithHint(message, hint string) string {
+	if message = strings.TrimSpace(message); message == "" || hint == "" {
+		return message + hint
+	}
+	return message + "; " + hint
 }

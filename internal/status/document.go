@@ -1,4 +1,4 @@
-// Package status defines the document that /status serves, and renders it for a terminal.
+// Package status defines the document that /status serves.
 package status
 
 import (
@@ -12,6 +12,8 @@ type Document struct {
 	Metadata Metadata  `json:"metadata"`
 	Status   PodStatus `json:"status"`
 	Endpoint Endpoint  `json:"endpoint"`
+	// Findings has what makes an answer no first, and mere warnings last.
+	Findings []Finding `json:"findings"`
 	Probes   []Probe   `json:"probes"`
 	// Events and Restarts are oldest first.
 	Events   []Event   `json:"events"`
@@ -70,7 +72,7 @@ const (
 	StateFailure State = "failure"
 )
 
-// Probe is one probe's settings and standing.
+// Probe is one probe's settings and state.
 type Probe struct {
 	Container            string           `json:"container"`
 	Type                 spec.ProbeType   `json:"type"`
@@ -83,12 +85,39 @@ type Probe struct {
 	TimeoutSeconds       float64          `json:"timeoutSeconds"`
 	SuccessThreshold     int              `json:"successThreshold"`
 	FailureThreshold     int              `json:"failureThreshold"`
-	Last                 *Attempt         `json:"last,omitempty"`
+	// Active is set while attempts are being made, and Relayed if that is only when the kubelet asks.
+	Active  bool `json:"active"`
+	Relayed bool `json:"relayed,omitempty"`
+	// Blind is set while the last FailureThreshold attempts were all unknown.
+	Blind bool `json:"blind"`
+	// Consequence is what reaching FailureThreshold would bring now.
+	Consequence Consequence `json:"consequence"`
+	// Outlook says how far the probe is from changing its verdict, such as "2 failures to restart".
+	Outlook string `json:"outlook"`
+	// Last is of the container's latest process, and nil until that has been probed.
+	Last *Attempt `json:"last,omitempty"`
 	// LastFailure outlives recovery.
 	LastFailure *Attempt `json:"lastFailure,omitempty"`
 	// History is the latest attempts, oldest first, across restarts. Its messages are shortened.
 	History []Attempt `json:"history"`
 }
+
+// Consequence is what follows from a probe's failure.
+type Consequence string
+
+// The consequences.
+const (
+	ConsequenceNotReady Consequence = "notReady"
+	ConsequenceRestart  Consequence = "restart"
+	// ConsequenceKill is a kill that no restart follows.
+	ConsequenceKill Consequence = "kill"
+	// ConsequenceNotLive is only that /livez fails, since the agent has no process to kill.
+	ConsequenceNotLive    Consequence = "notLive"
+	ConsequencePaused     Consequence = "paused"
+	ConsequenceReportOnly Consequence = "reportOnly"
+	// ConsequenceNone is for a pod that is stopping anyway.
+	ConsequenceNone Consequence = "none"
+)
 
 // EventType is an event's severity.
 type EventType string
@@ -108,35 +137,4 @@ type Event struct {
 	Message        string    `json:"message"`
 	FirstTimestamp time.Time `json:"firstTimestamp"`
 	LastTimestamp  time.Time `json:"lastTimestamp"`
-}
-
-// Cause is what ended a container's run.
-type Cause string
-
-// The causes.
-const (
-	CauseLiveness  Cause = "liveness"
-	CauseStartup   Cause = "startup"
-	CausePostStart Cause = "postStart"
-	CauseExit      Cause = "exit"
-)
-
-// Causes lists every cause.
-func Causes() []Cause { return []Cause{CauseLiveness, CauseStartup, CausePostStart, CauseExit} }
-
-// ExitCodeUnknown stands in for the status of an attached process, which only its parent is sure to learn.
-const ExitCodeUnknown = -1
-
-// Restart records the end of a run that another follows.
-type Restart struct {
-	Container string    `json:"container"`
-	Time      time.Time `json:"time"`
-	Cause     Cause     `json:"cause"`
-	ExitCode  int       `json:"exitCode"`
-	// Message explains a cause that has no attempts: a failed hook, or a command that could not start.
-	Message string `json:"message,omitempty"`
-	// Attempts are the results that led to a probe kill, oldest first.
-	Attempts []Attempt `json:"attempts"`
-	// Evidence is the output of the onProbeFailure hook.
-	Evidence string `json:"evidence"`
 }

@@ -76,9 +76,25 @@ type ContainerStatus struct {
 	RestartCount int            `json:"restartCount"`
 	Image        string         `json:"image"`
 	Started      bool           `json:"started"`
-	// PID and Sidecar are additions: a reader of this document has no spec and no runtime to ask.
+	// The rest are additions: a reader of this document has no spec and no runtime to ask.
 	PID     int  `json:"pid,omitempty"`
 	Sidecar bool `json:"sidecar,omitempty"`
+	// RestartPolicy is the one in effect. It is empty where restarts are not the agent's to make.
+	RestartPolicy   spec.RestartPolicy `json:"restartPolicy,omitempty"`
+	RestartsByCause map[Cause]int      `json:"restartsByCause,omitempty"`
+	// NextStartTime is set during a back-off.
+	NextStartTime time.Time `json:"nextStartTime,omitzero"`
+	// Kill is set while the process is being killed, other than with its pod.
+	Kill *Kill `json:"kill,omitempty"`
+	// Usage is set while there is a process that can be measured.
+	Usage *Usage `json:"usage,omitempty"`
+}
+
+// Kill is a kill under way.
+type Kill struct {
+	Cause       Cause     `json:"cause"`
+	Since       time.Time `json:"since"`
+	WillRestart bool      `json:"willRestart"`
 }
 
 // ContainerState has at most one field set.
@@ -96,9 +112,11 @@ type Waiting struct {
 
 // The reasons for waiting.
 const (
-	ContainerCreating = "ContainerCreating"
-	PodInitializing   = "PodInitializing"
-	CrashLoopBackOff  = "CrashLoopBackOff"
+	ContainerCreating          = "ContainerCreating"
+	PodInitializing            = "PodInitializing"
+	CrashLoopBackOff           = "CrashLoopBackOff"
+	CreateContainerConfigError = "CreateContainerConfigError"
+	PostStartHookError         = "PostStartHookError"
 	// ProcessNotFound is an attached container whose process is missing or ambiguous.
 	ProcessNotFound = "ProcessNotFound"
 )
@@ -115,4 +133,12 @@ type Terminated struct {
 	Message    string    `json:"message,omitempty"`
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	FinishedAt time.Time `json:"finishedAt"`
+	// Graceful marks a normal shutdown: the process was told to stop, and ended with 0 or by that signal.
+	// Reason stays the kubelet's, which is Error for any other code than 0.
+	Graceful bool `json:"graceful,omitempty"`
+	// MessageFromLogs says that Message is the app's own output, which may hold secrets that the agent does not know.
+	MessageFromLogs bool `json:"messageFromLogs,omitempty"`
 }
+
+// OOMKilled is the reason of a container that exceeded limits.memory.
+const OOMKilled = "OOMKilled"

@@ -1,0 +1,80 @@
+package status
+
+import "time"
+
+// Cause is what ended a container's run.
+type Cause string
+
+// The causes.
+const (
+	CauseLiveness  Cause = "liveness"
+	CauseStartup   Cause = "startup"
+	CausePostStart Cause = "postStart"
+	CauseExit      Cause = "exit"
+	// CauseRequested is the user's own restart.
+	CauseRequested Cause = "requested"
+	// CauseOOM is a kill for exceeding limits.memory.
+	CauseOOM Cause = "oom"
+)
+
+// Causes lists the causes that any run can meet, without a request or a flag.
+func Causes() []Cause { return []Cause{CauseLiveness, CauseStartup, CausePostStart, CauseExit} }
+
+// Phrase puts the cause in words that follow a container's name.
+func (c Cause) Phrase() string {
+	switch c {
+	case CauseExit:
+		return "exited"
+	case CausePostStart:
+		return "failed its postStart hook"
+	case CauseRequested:
+		return "was asked to restart"
+	case CauseOOM:
+		return "exceeded its memory limit"
+	default:
+		return "failed its " + string(c) + " probe"
+	}
+}
+
+// ExitCodeUnknown stands in for the status of an attached process, which only its parent is sure to learn.
+const ExitCodeUnknown = -1
+
+// Restart records the end of a run that another follows.
+type Restart struct {
+	Container string    `json:"container"`
+	Time      time.Time `json:"time"`
+	Cause     Cause     `json:"cause"`
+	ExitCode  int       `json:"exitCode"`
+	// Message explains a cause that has no attempts, such as a failed hook or a command that could not start.
+	Message string `json:"message,omitempty"`
+	// Attempts are the results that led to a probe kill, oldest first.
+	Attempts []Attempt `json:"attempts"`
+	// Evidence is the output of the onProbeFailure hook. EvidenceCut says that its end is missing.
+	Evidence    string `json:"evidence"`
+	EvidenceCut bool   `json:"evidenceCut,omitempty"`
+	// FailedHooks are the hooks of that run which failed or ran out of time.
+	FailedHooks []FailedHook `json:"failedHooks,omitempty"`
+	// Usage is from just before the end.
+	Usage *Usage `json:"usage,omitempty"`
+	// Output is the run's last lines. They are the app's own, and may hold secrets that the agent does not know.
+	Output string `json:"output,omitempty"`
+}
+
+// FailedHook is a hook's name in the manifest, and what went wrong.
+type FailedHook struct {
+	Hook    string `json:"hook"`
+	Message string `json:"message"`
+}
+
+// Usage is what a container's processes use, beside its limits. A limit of 0 is none.
+type Usage struct {
+	Time        time.Time `json:"time"`
+	MemoryBytes int64     `json:"memoryBytes"`
+	// Peak marks figures from a process's exit: MemoryBytes is the most that it held, and CPUCores its mean.
+	Peak             bool  `json:"peak,omitempty"`
+	MemoryLimitBytes int64 `json:"memoryLimitBytes,omitempty"`
+	// CPUSeconds is since the run began, and CPUCores the rate since the measurement before.
+	CPUSeconds    float64 `json:"cpuSeconds"`
+	CPUCores      float64 `json:"cpuCores"`
+	CPULimitCores float64 `json:"cpuLimitCores,omitempty"`
+}
