@@ -23,8 +23,12 @@ type Outcome struct {
 	Result  status.Result
 	Reason  status.Reason
 	Message string
+	// Hint is one sentence of fact about why the attempt was no success. WithHint fills it in.
+	Hint string
 	// CertExpiry is when the first of the server's certificates expires, if it showed any.
 	CertExpiry time.Time
+
+	clue *clue
 }
 
 // Handler makes one attempt, within the probe's timeout, and returns early if ctx ends.
@@ -40,6 +44,8 @@ type Environment struct {
 	// Poller may be nil.
 	Poller *poll.Poller
 	Run    RunFunc
+	// Locate finds the container's process and files. Nil means the agent's own files, from the container's workingDir.
+	Locate func() (Place, error)
 }
 
 // RunFunc runs a command in the container, as Reaper.Capture does. It fills in the Setting, and adds

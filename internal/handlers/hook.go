@@ -18,7 +18,9 @@ import (
 type HookResult struct {
 	// Output is the command's output or the response's body, even of a hook that failed.
 	Output string
-	Err    error
+	// Cut is set when there was more output than is kept.
+	Cut bool
+	Err error
 	// FellBack is set when an HTTPS hook met a plain HTTP server and was sent again in the clear.
 	FellBack bool
 }

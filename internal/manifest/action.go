@@ -2,19 +2,62 @@ package manifest
 
 import (
 	"cmp"
-	"regexp/syntax"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
+// handlerReader is how one kind of handler is read.
+type handlerReader struct {
+	kind spec.HandlerKind
+	read func(containerReader, value) spec.Action
+	// places is where it may stand.
+	places handlerPlace
+}
+
+type handlerPlace int
+
+const (
+	inProbe handlerPlace = 1 << iota
+	inAllOf
+	inHook
+	inFailureHook
+)
+
+// handlerReaders is in the order in which messages list the kinds.
+func handlerReaders() []handlerReader {
+	return []handlerReader{
+		{spec.KindExec, containerReader.readExec, inProbe | inAllOf | inHook | inFailureHook},
+		{spec.KindHTTPGet, containerReader.readHTTPGet, inProbe | inAllOf | inHook | inFailureHook},
+		{spec.KindTCPSocket, containerReader.readTCPSocket, inProbe | inAllOf | inHook},
+		{spec.KindGRPC, containerReader.readGRPC, inProbe | inAllOf},
+		{spec.KindFile, containerReader.readFileProbe, inProbe | inAllOf},
+		{spec.KindAllOf, containerReader.readAllOf, inProbe},
+		{spec.KindSleep, containerReader.readSleep, inHook},
+	}
+}
+
+// keys lists the handlers that may stand in a place.
+func (p handlerPlace) keys() (keys []string) {
+	for _, h := range handlerReaders() {
+		if h.places&p != 0 {
+			keys = append(keys, string(h.kind))
+		}
+	}
+	return keys
+}
+
 // readAction reads the one handler of a probe or a hook. Where a field was unknown it is probably
 // the handler, misspelt, and the lack of one is not reported on top.
-func (r containerReader) readAction(v value, handlers []string, allFieldsKnown bool) spec.Action {
+func (r containerReader) readAction(v value, place handlerPlace, allFieldsKnown bool) spec.Action {
 	var action spec.Action
 	first := ""
-	for _, key := range handlers {
+	for _, h := range handlerReaders() {
+		if h.places&place == 0 {
+			continue
+		}
+		key := string(h.kind)
 		handler := v.get(key)
 		if !handler.present() {
 			continue
@@ -22,167 +65,92 @@ func (r containerReader) readAction(v value, handlers []string, allFieldsKnown b
 		if first != "" {
 			handler.failf("may not specify more than 1 handler type; keep either %s or %s", first, key)
 		}
-		first = cmp.Or(first, key)
-		action = r.readHandler(handler, spec.HandlerKind(key))
+		if h.kind != spec.KindSleep && !slices.Contains(handlerKeys, key) {
+			r.extension(v, key)
+		}
+		first, action = cmp.Or(first, key), h.read(r, handler)
 	}
 	if first == "" && allFieldsKnown {
-		v.failf("must specify a handler type: %s", joinWords(handlers, "or"))
+		v.failf("must specify a handler type: %s", joinWords(place.keys(), "or"))
 	}
 	return action
 }
 
-func (r containerReader) readHandler(v value, kind spec.HandlerKind) spec.Action {
-	switch kind {
-	case spec.KindExec:
-		return spec.Action{Exec: readExec(v)}
-	case spec.KindHTTPGet:
-		return spec.Action{HTTPGet: r.readHTTPGet(v)}
-	case spec.KindTCPSocket:
-		known := v.allowOnly("port", "host")
-		return spec.Action{TCPSocket: &spec.TCPSocket{Endpoint: r.readEndpoint(v, known)}}
-	case spec.KindGRPC:
-		return spec.Action{GRPC: r.readGRPC(v)}
-	default:
-		return spec.Action{Sleep: r.readSleep(v)}
-	}
-}
-
-func readExec(v value) *spec.Exec {
+func (containerReader) readExec(v value) spec.Action {
 	command := v.get("command")
 	if v.allowOnly("command") && command.require() && command.is(typeList) && command.length() == 0 {
 		command.failf("is empty; must name a program")
 	}
-	return &spec.Exec{Command: command.texts()}
+	return spec.Action{Exec: &spec.Exec{Command: command.texts()}}
 }
 
-func (r containerReader) readHTTPGet(v value) *spec.HTTPGet {
-	known := v.allowOnly("port", "path", "host", "scheme", "httpHeaders", "protocol", "expectBody", "tls")
-	protocol, tls := r.extension(v, "protocol"), r.extension(v, "tls")
-	get := &spec.HTTPGet{
-		Endpoint:   r.readEndpoint(v, known),
-		Path:       cmp.Or(v.get("path").text(), "/"),
-		HTTPS:      oneOf(v.get("scheme"), "HTTP", "HTTPS") == "HTTPS",
-		HTTP2:      oneOf(protocol, "HTTP1", "HTTP2") == "HTTP2",
-		ExpectBody: readPattern(r.extension(v, "expectBody")),
-		TLS:        readTLS(tls),
-	}
-	for item := range v.get("httpHeaders").concealed().items() {
-		get.Headers = append(get.Headers, r.readHeader(item))
-	}
-	switch {
-	case get.HTTP2 && get.HTTPS:
-		protocol.failf("HTTP2 is only supported with scheme HTTP; HTTPS negotiates it by itself")
-	case get.HTTP2 && get.Host != "":
-		v.get("host").failf("must be empty when protocol is HTTP2")
-	case get.TLS != nil && !get.HTTPS && !v.get("scheme").isTemplate():
-		tls.failf("needs scheme: HTTPS")
-	}
-	return get
+func (r containerReader) readTCPSocket(v value) spec.Action {
+	known := v.allowOnly("port", "host", "socket")
+	return spec.Action{TCPSocket: &spec.TCPSocket{Endpoint: r.readEndpoint(v, known)}}
 }
 
-func readPattern(v value) string {
-	const maxLength = 1024 // parsing costs far more than reading
-	pattern := v.text()
-	if len(pattern) > maxLength {
-		v.failf("must be at most %d characters", maxLength)
-	} else if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
-		v.failf("is not a regular expression: %q", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+func (containerReader) readFileProbe(v value) spec.Action {
+	path, maxAge := v.get("path"), v.get("maxAge")
+	if v.allowOnly("path", "maxAge") {
+		path.require()
 	}
-	return pattern
+	age, given := maxAge.duration()
+	if given && age == 0 {
+		maxAge.failf("is %s; must be greater than 0, or left out for a file that need only exist", maxAge.shown())
+	}
+	return spec.Action{File: &spec.File{Path: readProbedPath(path), MaxAge: age}}
 }
 
-func (r containerReader) readHeader(v value) spec.Header {
-	known := v.allowOnly("name", "value", "valueFile")
-	name, file := v.get("name"), r.extension(v, "valueFile")
-	header := spec.Header{Name: name.text(), Value: v.get("value").text(), ValueFile: file.text()}
-	if (known || !v.present()) && name.require() && name.expect(typeString) {
-		if err := spec.ValidateHeaderName(header.Name); err != nil {
-			name.failf("%v", err) // the name may be a whole header, value and all
+func readProbedPath(v value) string {
+	if v.expect(typeString) {
+		v.check(spec.ValidatePath(v.text()))
+	}
+	return v.text()
+}
+
+func (r containerReader) readAllOf(list value) spec.Action {
+	parts := spec.AllOf{}
+	if n := list.length(); list.is(typeList) && (n == 0 || n > spec.MaxParts) {
+		list.failf("has %d checks; must have 1 to %d", n, spec.MaxParts)
+		list.doc.faulty[list.at] = true
+		return spec.Action{AllOf: parts}
+	}
+	for item := range list.items() {
+		if !item.require() || !item.expect(typeMapping) {
+			continue
+		}
+		part := r.readAction(item, inAllOf, item.allowOnly(inAllOf.keys()...))
+		if part.Kind() != spec.KindSleep { // which is what an action without a handler reads as
+			parts = append(parts, part)
 		}
 	}
-	if header.Value != "" && header.ValueFile != "" {
-		file.failf("may not be set beside value; keep one of them")
-	}
-	r.pod.Secrets = append(r.pod.Secrets, headerSecrets(header)...)
-	return header
+	return spec.Action{AllOf: parts}
 }
 
-func readTLS(v value) *spec.TLS {
-	if !v.allowOnly("caFile", "certFile", "keyFile", "serverName") {
-		return nil
-	}
-	tls := &spec.TLS{
-		CAFile: v.get("caFile").text(), ServerName: v.get("serverName").text(),
-		CertFile: v.get("certFile").text(), KeyFile: v.get("keyFile").text(),
-	}
-	if (tls.CertFile == "") != (tls.KeyFile == "") {
-		v.failf("needs both certFile and keyFile, or neither")
-	}
-	return tls
-}
-
-func (r containerReader) readGRPC(v value) *spec.GRPC {
-	known := v.allowOnly("port", "service", "mode", "tls")
+func (r containerReader) readGRPC(v value) spec.Action {
+	known := v.allowOnly("port", "service", "mode", "socket", "tls")
 	tls := r.extension(v, "tls")
 	mode := oneOf(r.extension(v, "mode"), "Plaintext", "TLS")
 	grpc := &spec.GRPC{Service: v.get("service").text(), TLS: readTLS(tls)}
+	grpc.Socket = readProbedPath(r.extension(v, "socket"))
 	grpc.UseTLS = mode == "TLS" || grpc.TLS != nil
 	if mode == "Plaintext" && grpc.TLS != nil {
 		tls.failf("may not be set with mode: Plaintext")
 	}
 	if port := v.get("port"); port.is(typeString) && spec.ValidatePortName(port.peekText()) == nil {
 		port.failf("is %s; must be a number, since a grpc probe cannot name its port", port.shown())
-	} else if r.hasPort(port, known) {
+	} else if r.hasPort(port, known && !v.peek("socket").present()) {
 		grpc.Port = readPortNumber(port)
 	}
-	return grpc
+	return spec.Action{GRPC: grpc}
 }
 
-func (r containerReader) readSleep(v value) *spec.Sleep {
+func (r containerReader) readSleep(v value) spec.Action {
 	v.allowOnly("seconds")
 	seconds := v.get("seconds")
 	d, _ := seconds.longSeconds()
 	if d < 0 || d > r.pod.GracePeriod {
 		seconds.failf("is %s; must be between 0 and terminationGracePeriodSeconds (%d)", seconds.shown(), r.pod.GracePeriod/time.Second)
 	}
-	return &spec.Sleep{Duration: d}
-}
-
-// hasPort lets a custom resource go without a port, or with 0, which its controller fills in.
-func (r containerReader) hasPort(port value, allFieldsKnown bool) bool {
-	if r.workload.custom {
-		return port.present() && port.node.Value != "0"
-	}
-	return port.present() || allFieldsKnown && port.require()
-}
-
-func (r containerReader) readEndpoint(v value, allFieldsKnown bool) spec.Endpoint {
-	endpoint := spec.Endpoint{Host: v.get("host").text()}
-	switch port := v.get("port"); {
-	case !r.hasPort(port, allFieldsKnown) || port.isTemplate():
-	case port.is(typeString):
-		endpoint.PortName = port.validText(spec.ValidatePortName)
-		for _, declared := range r.container.Ports {
-			if declared.Name == endpoint.PortName {
-				endpoint.Port = declared.Number
-			}
-		}
-	default:
-		endpoint.Port = readPortNumber(port)
-	}
-	return endpoint
-}
-
-// unresolvedPort describes the port of a probe or a hook that has no number.
-func unresolvedPort(v value, action spec.Action) (spec.Problem, bool) {
-	endpoint := action.Endpoint()
-	if endpoint == nil || endpoint.Port != 0 {
-		return spec.Problem{}, false
-	}
-	port := v.peek(string(action.Kind())).peek("port")
-	if endpoint.PortName != "" {
-		return port.problem("port %s not found; declare it under this container's ports, or give a number", quote(endpoint.PortName)), true
-	}
-	// A template has been reported as such.
-	return port.problem("is not set, so there is nothing to probe; give a port"), !strings.Contains(port.peekText(), "{{")
+	return spec.Action{Sleep: &spec.Sleep{Duration: d}}
 }

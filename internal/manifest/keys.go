@@ -6,8 +6,9 @@ import (
 )
 
 var (
-	probeKeys   = []string{"startupProbe", "livenessProbe", "readinessProbe"}
-	hookKeys    = []string{"postStart", "preStop", "onProbeFailure"}
+	probeKeys = []string{"startupProbe", "livenessProbe", "readinessProbe"}
+	hookKeys  = []string{"postStart", "preStop", "onProbeFailure"}
+	// handlerKeys are Kubernetes's own. A word such as file is too common to mark a stray probe.
 	handlerKeys = []string{"exec", "httpGet", "tcpSocket", "grpc"}
 	timingKeys  = []string{"initialDelaySeconds", "periodSeconds", "timeoutSeconds", "successThreshold", "failureThreshold"}
 	listKeys    = []string{"containers", "initContainers"}
@@ -36,7 +37,8 @@ func homeOf(key string) string {
 		return "directly under a probe or a hook"
 	case slices.Contains(timingKeys, key), key == "terminationGracePeriodSeconds":
 		return "directly under a probe"
-	case key == "port", key == "path", key == "host", key == "scheme", key == "httpHeaders", key == "service", key == "command":
+	case key == "port", key == "path", key == "host", key == "scheme", key == "httpHeaders", key == "service", key == "command",
+		key == "socket", key == "maxAge", key == "method", key == "expectStatus", key == "expectBody":
 		return "under a handler that has such a field"
 	}
 	return ""

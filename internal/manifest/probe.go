@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -52,14 +51,14 @@ func (r containerReader) readProbeFields(v value, probeType spec.ProbeType, unru
 		v.doc.faulty[v.at] = true
 		return nil
 	}
-	known := v.allowOnly(slices.Concat(handlerKeys, timingKeys, []string{"terminationGracePeriodSeconds", "initialDelay", "period", "timeout"})...)
+	known := v.allowOnly(slices.Concat(inProbe.keys(), timingKeys, []string{"terminationGracePeriodSeconds", "initialDelay", "period", "timeout"})...)
 	if !v.is(typeMapping) {
 		return nil
 	}
 	p := &spec.Probe{
 		Origin:           v.origin(),
 		Type:             probeType,
-		Action:           r.readAction(v, handlerKeys, known),
+		Action:           r.readAction(v, inProbe, known),
 		InitialDelay:     r.readTiming(v, "initialDelay", 0),
 		Period:           r.readTiming(v, "period", spec.MinPeriod),
 		Timeout:          r.readTiming(v, "timeout", time.Millisecond),
@@ -71,9 +70,7 @@ func (r containerReader) readProbeFields(v value, probeType spec.ProbeType, unru
 	if p.SuccessThreshold != 1 && probeType != spec.Readiness {
 		v.get("successThreshold").failf("is %d; must be 1 for a %s probe", p.SuccessThreshold, probeType)
 	}
-	if problem, unresolved := unresolvedPort(v, p.Action); unresolved {
-		*unrunnable = append(*unrunnable, problem)
-	}
+	*unrunnable = append(*unrunnable, unresolvedPorts(v, p.Action)...)
 	return p
 }
 
@@ -138,32 +135,4 @@ func (r containerReader) extension(parent value, name string) value {
 		r.container.Extensions = append(r.container.Extensions, field.origin())
 	}
 	return field
-}
-
-func (r containerReader) readLifecycle(v value) {
-	v.allowOnly(slices.Concat(hookKeys, []string{"stopSignal"})...)
-	c := r.container
-	handlers := []string{"exec", "httpGet", "tcpSocket", "sleep"}
-	c.PostStart = r.readHook(v.get("postStart"), handlers)
-	c.PreStop = r.readHook(v.get("preStop"), handlers)
-
-	onFailure := r.extension(v, "onProbeFailure")
-	if c.OnProbeFailure = r.readHook(onFailure, []string{"exec", "httpGet"}, "timeoutSeconds", "timeout"); c.OnProbeFailure != nil {
-		c.OnProbeFailure.Timeout = cmp.Or(r.readTiming(onFailure, "timeout", time.Millisecond), spec.DefaultFailureHookTimeout)
-	}
-	if signal := v.get("stopSignal"); signal.expect(typeString) {
-		c.StopSignal = signal.validText(spec.ValidateStopSignal)
-	}
-}
-
-func (r containerReader) readHook(v value, handlers []string, otherFields ...string) *spec.Hook {
-	if !v.expect(typeMapping) {
-		return nil
-	}
-	known := v.allowOnly(slices.Concat(handlers, otherFields)...)
-	hook := &spec.Hook{Origin: v.origin(), Action: r.readAction(v, handlers, known)}
-	if problem, unresolved := unresolvedPort(v, hook.Action); unresolved {
-		v.doc.warn(problem)
-	}
-	return hook
 }

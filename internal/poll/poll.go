@@ -44,6 +44,11 @@ func (p *Poller) Dial(ctx context.Context, address string, speaker Speaker) (Con
 	return c.(Conn), nil
 }
 
+// SleepUntil waits, by the monotonic clock, and reports whether ctx outlasted the wait.
+func (p *Poller) SleepUntil(ctx context.Context, at time.Time) bool {
+	return p.NewAlarm().SleepUntil(ctx, at)
+}
+
 // Alarm lets one goroutine sleep, again and again.
 type Alarm struct {
 	poller *Poller
