@@ -77,3 +77,8 @@ func apply(rules []Rule, s subject) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Origin.Line - b.Origin.Line })
 	return findings
 }
+
+// Warnings is what the agent logs about a pod that it runs: the findings that are graver than a note.
+func Warnings(pod *spec.Pod) []Finding {
+	return slices.DeleteFunc(Run([]*spec.Pod{pod}, Options{}), func(f Finding) bool { return f.Severity < Warning })
+}
