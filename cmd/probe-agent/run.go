@@ -138,7 +138,7 @@ func (f *runFlags) load(command []string) (*spec.Pod, []spec.Problem, error) {
 func unhonoured(podSpec *spec.Pod) string {
 	var images, volumes, limits bool
 	for _, c := range podSpec.AllContainers() {
-		images, volumes, limits = images || c.Image != "", volumes || c.HasVolumes, limits || c.HasLimits
+		images, volumes, limits = images || c.Image != "", volumes || len(c.Mounts) > 0, limits || c.Resources.CPU.Limit+c.Resources.Memory.Limit > 0
 	}
 	var names []string
 	for i, present := range []bool{images, volumes, limits} {

@@ -12,7 +12,6 @@ import (
 type containerReader struct {
 	*podReader
 	container *spec.Container
-	amounts   resourceAmounts
 }
 
 func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
@@ -32,20 +31,20 @@ func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
 	c.Command, c.Args = v.get("command").texts(), v.get("args").texts()
 	c.WorkingDir = v.get("workingDir").text()
 	c.Ports = readPorts(v.get("ports"))
-	c.Security = readContainerSecurity(v.get("securityContext"), r.security)
-	c.HasVolumes = v.peek("volumeMounts").length()+v.peek("volumeDevices").length() > 0
-
-	resources := v.get("resources")
-	amounts := readResources(resources)
-	r.resources = append(r.resources, amounts.forQOS())
-	limits := resources.peek("limits")
-	c.HasLimits = limits.is(typeMapping) && len(limits.node.Content) > 0
+	c.Security = r.readContainerSecurity(v.get("securityContext"))
+	r.amounts[c.Name] = readResources(v.get("resources")).withRequestsDefaulted()
+	c.Resources = r.amounts[c.Name].forQOS()
+	r.leniently(func() {
+		c.Mounts = readMounts(v.get("volumeMounts"))
+		c.TerminationMessagePath = v.get("terminationMessagePath").text()
+		c.FallbackToLogs = oneOf(v.get("terminationMessagePolicy"), "File", "FallbackToLogsOnError") == "FallbackToLogsOnError"
+	})
 
 	readRestartRules(v, c)
 	if role == spec.Init && c.RestartPolicy == spec.RestartAlways {
 		c.Role = spec.Sidecar
 	}
-	reader := containerReader{r, c, amounts}
+	reader := containerReader{r, c}
 	reader.readProbesAndHooks(v)
 	reader.readEnv(v)
 	c.Fields = map[string]spec.Position{}
@@ -87,7 +86,7 @@ func readPorts(list value) []spec.ContainerPort {
 	var ports []spec.ContainerPort
 	named := map[string]bool{}
 	for item := range list.items() {
-		port := spec.ContainerPort{Protocol: cmp.Or(oneOf(item.get("protocol"), "TCP", "UDP", "SCTP"), "TCP")}
+		port := spec.ContainerPort{Protocol: readProtocol(item)}
 		if number := item.get("containerPort"); number.require() {
 			port.Number = readPortNumber(number)
 		}

@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"os"
+	"runtime"
+	"strconv"
 	"testing"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -72,10 +74,9 @@ env:
 	}
 	hostname, _ := os.Hostname()
 	c := result.Pods[0].Containers[0]
-	equal(t, assignments(c), []string{"OWN=hush\n", "NODE=" + hostname})
+	equal(t, assignments(c), []string{"OWN=hush\n", "CPU=" + strconv.Itoa(runtime.NumCPU()), "NODE=" + hostname})
 	equal(t, result.Pods[0].Secrets, []string{"hush", "hush\n"})
 	equal(t, spec.Problems(c.MissingEnv).Error(), `f:1:11: envFrom[0]: Secret default/s is not in the input; add it with -f
-f:5:3: env[2]: couldn't find key k in ConfigMap default/m; add it, or set KEY in the agent's environment
-f:6:3: env[3]: the container sets no "limits.cpu"; add it, or set CPU in the agent's environment`)
+f:5:3: env[2]: couldn't find key k in ConfigMap default/m; add it, or set KEY in the agent's environment`)
 	equal(t, result.Warnings, c.MissingEnv)
 }

@@ -54,7 +54,12 @@ type Options struct {
 // Result is every pod spec of the input, in the order written.
 type Result struct {
 	Pods     []*spec.Pod
+	Services []*spec.Service
 	Warnings []spec.Problem
+
+	// opts and stores are kept for Instantiate.
+	opts   Options
+	stores map[storeID]*store
 }
 
 // loader holds what one Load has found, and how much of each limit it has used.
@@ -62,12 +67,13 @@ type loader struct {
 	opts Options
 
 	pods             []*spec.Pod
+	services         []*spec.Service
 	errors, warnings []spec.Problem
+	// setAside takes the errors while it is not nil.
+	setAside *[]spec.Problem
 	// stopped is set once a limit is passed. Collections then read as empty, which ends every loop.
 	stopped bool
 
-	// Environments are resolved last, since a ConfigMap may follow the pod that uses it.
-	envs   []pendingEnv
 	stores map[storeID]*store
 
 	bytes, probes, containers, envBytes int
@@ -84,21 +90,33 @@ func Load(sources []Source, opts Options) (*Result, error) {
 	for _, source := range sources {
 		l.readSource(source)
 	}
-	l.resolveEnvs()
+	l.resolveEnvs() // last, since a ConfigMap may follow the pod that uses it
 	if len(l.errors) > 0 {
 		return nil, spec.Problems(inReadingOrder(l.errors, sources))
 	}
-	return &Result{Pods: l.pods, Warnings: inReadingOrder(l.warnings, sources)}, nil
+	return &Result{Pods: l.pods, Services: l.services, Warnings: inReadingOrder(l.warnings, sources), opts: opts, stores: l.stores}, nil
 }
 
 func (l *loader) fail(origin spec.Origin, message string) {
 	switch {
 	case l.stopped:
+	case l.setAside != nil:
+		if len(*l.setAside) < maxErrors {
+			*l.setAside = append(*l.setAside, spec.Problem{Origin: origin, Message: message})
+		}
 	case len(l.errors) == maxErrors:
 		l.stop(wholeFile(origin.File), fmt.Sprintf("stopped after %d errors", maxErrors))
 	default:
 		l.errors = append(l.errors, spec.Problem{Origin: origin, Message: message})
 	}
+}
+
+// leniently reads fields that probing does not need. Their errors go to invalid, and do not fail the load.
+func (l *loader) leniently(invalid *[]spec.Problem, read func()) {
+	outer := l.setAside
+	l.setAside = invalid
+	read()
+	l.setAside = outer
 }
 
 func (l *loader) stop(origin spec.Origin, message string) {
@@ -109,6 +127,9 @@ func (l *loader) stop(origin spec.Origin, message string) {
 }
 
 func (l *loader) warn(problem spec.Problem) {
+	if l.setAside != nil {
+		return
+	}
 	if len(l.warnings) == maxWarnings {
 		problem = spec.Problem{Origin: wholeFile(problem.Origin.File), Message: "further warnings are left out"}
 	}

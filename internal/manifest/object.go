@@ -76,6 +76,9 @@ func readObject(v value, implied objectType) {
 		}
 	case t.builtIn() && (t.kind == "ConfigMap" || t.kind == "Secret"):
 		readStore(v, t.kind)
+	case t.kind == "Service" && !strings.Contains(t.apiVersion, "/"):
+		readService(v)
+		readCustom(v, t)
 	case t.kind == "CustomResourceDefinition" || t.kind == "ControllerRevision":
 		// These describe pod specs, or remember old ones.
 	case t.podSpecPath() != nil:
@@ -110,7 +113,7 @@ func readBuiltIn(v value, t objectType) {
 	for _, step := range t.podSpecPath() {
 		controller, template, podSpec = template, podSpec, podSpec.get(step)
 	}
-	readPod(w, template, podSpec).readController(controller)
+	readPod(w, template, podSpec).readController(v, controller, template)
 	strayFinder{}.search(v)
 }
 

@@ -107,9 +107,9 @@ spec:
 	equal(t, pod.LintDisabled, []string{"a", "b", "c"})
 	equal(t, pod.BackoffLimit, nil)
 	c := pod.Containers[0]
-	equal(t, c.Security, spec.Security{RunAsUser: new(uint32(0)), RunAsGroup: new(uint32(2)), Groups: []uint32{3, 4}, NoNewPrivileges: true})
+	equal(t, c.Security, spec.Security{RunAsUser: new(uint32(0)), RunAsGroup: new(uint32(2)), Groups: []uint32{3, 4}, FSGroup: new(uint32(4)), NoNewPrivileges: true})
 	equal(t, append(c.Command, c.WorkingDir, c.StopSignal, string(c.RestartPolicy)), []string{"app", "$(X)", "/srv", "SIGRTMIN+3", "Never"})
-	equal(t, c.HasVolumes && c.HasLimits, true)
+	equal(t, len(c.Mounts) == 1 && c.Resources != spec.Resources{}, true)
 	equal(t, []bool{c.RestartRules[0].Matches(1), c.RestartRules[0].Matches(2)}, []bool{true, false})
 }
 
@@ -131,6 +131,7 @@ func TestBackoffLimit(t *testing.T) {
 
 func TestQOSClass(t *testing.T) {
 	const pinned = "resources: {limits: {cpu: 0.5, memory: 1Gi}, requests: {cpu: 500m, memory: 1024Mi}}"
+	const limited = "resources: {limits: {cpu: 1, memory: 2Gi}}\n"
 	for input, want := range map[string]spec.QOSClass{
 		"containers: [{}]": spec.BestEffort,
 		"containers: [{resources: {requests: {cpu: 0, example.com/gpu: 1}}}]":                spec.BestEffort,
@@ -139,6 +140,12 @@ func TestQOSClass(t *testing.T) {
 		"containers: [{resources: {limits: {cpu: 1, memory: 1Gi}, requests: {memory: 1G}}}]": spec.Burstable,
 		"containers: [{" + pinned + "}]\ninitContainers: [{name: i}]":                        spec.Burstable,
 		"containers: [{}]\n" + pinned:                                                        spec.Guaranteed,
+		// A pod's requests default to what its containers ask for at once, and only then to its limits.
+		limited + "containers: [{}]":                                                                                   spec.Guaranteed,
+		limited + "containers: [{resources: {requests: {cpu: 500m}}}]":                                                 spec.Burstable,
+		limited + "containers: [{name: a, " + pinned + "}, {name: b, " + pinned + "}]":                                 spec.Guaranteed,
+		limited + "containers: [{" + pinned + "}]\ninitContainers: [{name: i, " + pinned + "}]":                        spec.Burstable,
+		limited + "containers: [{" + pinned + "}]\ninitContainers: [{name: i, restartPolicy: Always, " + pinned + "}]": spec.Guaranteed,
 	} {
 		if got := onlyPod(t, input).QOSClass; got != want {
 			t.Errorf("%s: got %s, want %s", input, got, want)

@@ -15,19 +15,32 @@ type podReader struct {
 	// metadata is the pod's own, which in a workload is its template's.
 	metadata, podSpec value
 
-	security  spec.Security
-	names     map[string]bool
-	resources []spec.Resources
-	downward  podFields
+	security spec.Security
+	names    map[string]bool
+	// amounts holds each container's resources by its name, and ownAmounts the pod's.
+	amounts    map[string]resourceAmounts
+	ownAmounts resourceAmounts
 }
 
 func newPodReader(w workload, template, podSpec value) *podReader {
 	r := &podReader{
 		workload: w, pod: w.newPod(podSpec.origin()),
-		metadata: template.peek("metadata"), podSpec: podSpec, names: map[string]bool{},
+		metadata: template.peek("metadata"), podSpec: podSpec, names: map[string]bool{}, amounts: map[string]resourceAmounts{},
 	}
+	r.leniently(r.readIdentity)
 	podSpec.doc.pods = append(podSpec.doc.pods, r.pod)
 	return r
+}
+
+func (r *podReader) leniently(read func()) { r.podSpec.doc.leniently(&r.pod.Invalid, read) }
+
+// readIdentity reads what selectors and the downward API can see of a pod.
+func (r *podReader) readIdentity() {
+	pod := r.pod
+	pod.Labels, pod.Annotations = readTexts[spec.Labels](r.metadata.peek("labels")), readTexts[spec.Annotations](r.metadata.peek("annotations").concealed())
+	pod.Directives = append(slices.Clip(pod.Directives), readDirectives(r.metadata)...)
+	pod.NodeName = r.podSpec.peek("nodeName").peekText()
+	pod.ServiceAccount = cmp.Or(r.podSpec.peek("serviceAccountName").peekText(), r.podSpec.peek("serviceAccount").peekText(), "default")
 }
 
 // readPod reads a pod spec. The template is the mapping around it.
@@ -47,6 +60,7 @@ func readPod(w workload, template, podSpec value) *podReader {
 		}
 	}
 	r.security = readPodSecurity(podSpec.get("securityContext"))
+	r.ownAmounts = readResources(podSpec.get("resources"))
 
 	for item := range podSpec.get("initContainers").items() {
 		pod.InitContainers = append(pod.InitContainers, r.readContainer(item, spec.Init))
@@ -58,7 +72,14 @@ func readPod(w workload, template, podSpec value) *podReader {
 	if !w.custom && containers.require() && containers.is(typeList) && containers.length() == 0 {
 		containers.failf("must list at least one container")
 	}
-	pod.QOSClass = spec.ClassifyQOS(readResources(podSpec.get("resources")).forQOS(), r.resources)
+	pod.Resources = r.ownAmounts.forQOS()
+	pod.DefaultRequests()
+	pod.QOSClass = pod.ClassifyQOS()
+	r.leniently(func() {
+		pod.HostNetwork = podSpec.get("hostNetwork").boolean(false)
+		pod.ActiveDeadline = readDeadline(podSpec.get("activeDeadlineSeconds"))
+		r.readVolumes(podSpec.get("volumes"))
+	})
 	return r
 }
 
@@ -72,7 +93,7 @@ func readBarePod(root value, containers []value) {
 	for _, item := range containers {
 		r.pod.Containers = append(r.pod.Containers, r.readContainer(item, spec.Regular))
 	}
-	r.pod.QOSClass = spec.ClassifyQOS(spec.Resources{}, r.resources)
+	r.pod.QOSClass = r.pod.ClassifyQOS()
 }
 
 func (r *podReader) isJob() bool {
@@ -101,17 +122,5 @@ func (r *podReader) readGracePeriod(podSpec value) {
 			grace = time.Second // as the API server does
 		}
 		r.pod.GracePeriod = grace
-	}
-}
-
-// readController reads what a built-in workload's spec says about its pods.
-func (r *podReader) readController(controller value) {
-	r.pod.MinReady = time.Duration(controller.get("minReadySeconds").count()) * time.Second
-	if r.isJob() {
-		limit, ok := controller.get("backoffLimit").integer(0)
-		if !ok {
-			limit = spec.DefaultBackoffLimit
-		}
-		r.pod.BackoffLimit = &limit
 	}
 }

@@ -1,8 +1,8 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,71 +12,80 @@ import (
 // envResolver builds one container's environment.
 type envResolver struct {
 	*loader
-	pendingEnv
+	pod       *spec.Pod
+	container *spec.Container
 	// index finds a variable in the container's Env.
 	index map[string]int
+	// moved has the variables that hold a port for which another stands in.
+	moved map[spec.EnvVar]string
 }
 
 func (l *loader) resolveEnvs() {
-	for _, env := range l.envs {
-		r := envResolver{l, env, map[string]int{}}
-		for _, entry := range env.entries {
-			if l.stopped {
-				return
-			}
-			r.resolve(entry)
-		}
-		r.measureCommands()
-	}
 	for _, pod := range l.pods {
+		for _, c := range pod.AllContainers() {
+			if len(c.EnvSources) > 0 {
+				envResolver{loader: l, pod: pod, container: c, index: map[string]int{}}.resolveAll()
+			}
+		}
 		pod.Secrets = distinctSecrets(pod.Secrets)
 	}
 }
 
-func (r envResolver) resolve(entry envEntry) {
-	switch entry.source {
-	case fromLiteral:
-		r.set(entry, entry.name, r.expand(entry.text, entry.origin))
-	case fromField:
-		r.set(entry, entry.name, entry.text)
-	case fromKey, fromStore:
-		r.resolveFromStore(entry)
-	case fromHostname:
-		if hostname, err := os.Hostname(); err != nil {
-			r.substitute(entry, "the host's name is not known")
-		} else if !r.takeOwn(entry) {
-			r.set(entry, entry.name, hostname)
+func (r envResolver) resolveAll() {
+	for _, entry := range r.container.EnvSources {
+		if r.stopped {
+			return
 		}
-	case fromNowhere:
-		r.substitute(entry, entry.text)
+		r.resolve(entry)
+	}
+	r.measureCommands()
+}
+
+func (r envResolver) resolve(entry spec.Source) {
+	switch entry.Kind {
+	case spec.FromLiteral:
+		r.set(entry, entry.Name, r.expand(entry.Text, entry.Origin))
+	case spec.FromFixed:
+		r.set(entry, entry.Name, entry.Text)
+	case spec.FromField:
+		if entry.Text == nodeNamePath && r.pod.NodeName == "" && r.takeOwn(entry) {
+			return
+		}
+		r.set(entry, entry.Name, r.podField(r.pod, entry.Text))
+	case spec.FromKey, spec.FromStore:
+		r.resolveFromStore(entry)
+	case spec.FromMachine:
+		if !r.takeOwn(entry) {
+			r.set(entry, entry.Name, entry.Text)
+		}
+	case spec.FromNowhere:
+		r.substitute(entry, entry.Text)
 	}
 }
 
-func (r envResolver) resolveFromStore(entry envEntry) {
-	s := r.findStore(entry.storeKind, r.namespace, entry.storeName)
-	title := fmt.Sprintf("%s %s/%s", entry.storeKind, r.pod.Namespace, entry.storeName)
+func (r envResolver) resolveFromStore(entry spec.Source) {
+	s, title := r.findStore(r.pod, entry)
 	switch {
-	case s == nil && entry.source == fromStore:
+	case s == nil && entry.Kind == spec.FromStore:
 		r.missing(entry, title+" is not in the input; add it with -f")
 	case s == nil:
 		r.substitute(entry, title+" is not in the input")
-	case entry.source == fromStore:
+	case entry.Kind == spec.FromStore:
 		for _, key := range s.keys {
-			if r.stopped {
-				return
+			if stored := s.entries[key]; !stored.binary && !r.stopped {
+				r.setStored(entry, entry.Name+key, stored)
 			}
-			r.setStored(entry, entry.name+key, s.entries[key])
 		}
 	default:
-		if stored, ok := s.entries[entry.key]; ok {
-			r.setStored(entry, entry.name, stored)
+		if stored, ok := s.entries[entry.Key]; ok && !stored.binary {
+			r.setStored(entry, entry.Name, stored)
 		} else {
-			r.substitute(entry, fmt.Sprintf("couldn't find key %s in %s", entry.key, title))
+			r.substitute(entry, fmt.Sprintf("couldn't find key %s in %s", entry.Key, title))
 		}
 	}
 }
 
-func (r envResolver) setStored(entry envEntry, name string, stored storeEntry) {
+func (r envResolver) setStored(entry spec.Source, name string, stored storeEntry) {
 	if stored.problem != nil {
 		r.fail(stored.problem.Origin, stored.problem.Message)
 	}
@@ -84,38 +93,39 @@ func (r envResolver) setStored(entry envEntry, name string, stored storeEntry) {
 }
 
 // substitute stands the agent's own variable in for a source that the input lacks.
-func (r envResolver) substitute(entry envEntry, why string) {
+func (r envResolver) substitute(entry spec.Source, why string) {
 	if !r.takeOwn(entry) {
-		r.missing(entry, fmt.Sprintf("%s; add it, or set %s in the agent's environment", why, pathStep(entry.name)))
+		r.missing(entry, fmt.Sprintf("%s; add it, or set %s in the agent's environment", why, pathStep(entry.Name)))
 	}
 }
 
-func (r envResolver) takeOwn(entry envEntry) bool {
+func (r envResolver) takeOwn(entry spec.Source) bool {
 	if r.opts.LookupEnv == nil {
 		return false
 	}
-	text, ok := r.opts.LookupEnv(entry.name)
+	text, ok := r.opts.LookupEnv(entry.Name)
 	if ok {
-		r.set(entry, entry.name, text)
+		r.set(entry, entry.Name, text)
 	}
 	return ok
 }
 
-func (r envResolver) missing(entry envEntry, message string) {
-	if !entry.optional {
-		problem := spec.Problem{Origin: entry.origin, Message: message}
+func (r envResolver) missing(entry spec.Source, message string) {
+	if !entry.Optional {
+		problem := spec.Problem{Origin: entry.Origin, Message: message}
 		r.container.MissingEnv = append(r.container.MissingEnv, problem)
 		r.warn(problem)
 	}
 }
 
-func (r envResolver) set(entry envEntry, name, text string) {
+func (r envResolver) set(entry spec.Source, name, text string) {
 	const overhead = 64 // about what a variable costs besides its text
-	r.spend(len(name)+len(text)+overhead, entry.origin)
-	if entry.storeKind == "Secret" {
+	r.spend(len(name)+len(text)+overhead, entry.Origin)
+	if entry.StoreKind == spec.Secret {
 		r.pod.Secrets = append(r.pod.Secrets, text, strings.TrimSpace(text)) // many end in a newline by accident
 	}
 	c := r.container
+	text = cmp.Or(r.moved[spec.EnvVar{Name: name, Value: text}], text)
 	if i, ok := r.index[name]; ok {
 		c.Env[i].Value = text
 		return

@@ -10,13 +10,14 @@ import (
 // resourceAmounts holds requests and limits by the resource's name.
 type resourceAmounts map[string]spec.Resource
 
-// readResources lets a missing request take its limit, as the API server does when the pod is made.
+// noRequest stands for a request that is absent, since one of 0 stays 0.
+const noRequest = spec.Quantity(-1)
+
 func readResources(v value) resourceAmounts {
 	amounts := resourceAmounts{}
 	for name, field := range v.get("limits").fields() {
 		if isNodeResource(name) {
-			limit := readQuantity(field, 0)
-			amounts[name] = spec.Resource{Request: limit, Limit: limit}
+			amounts[name] = spec.Resource{Request: noRequest, Limit: readQuantity(field, 0)}
 		}
 	}
 	for name, field := range v.get("requests").fields() {
@@ -31,13 +32,25 @@ func readResources(v value) resourceAmounts {
 	return amounts
 }
 
+// withRequestsDefaulted lets a container's missing request take its limit, as the API server does.
+func (a resourceAmounts) withRequestsDefaulted() resourceAmounts {
+	for name, amount := range a {
+		if amount.Request == noRequest {
+			a[name] = spec.Resource{Request: amount.Limit, Limit: amount.Limit}
+		}
+	}
+	return a
+}
+
 // isNodeResource reports whether a resource is one that the QoS class or a variable can depend on.
 func isNodeResource(name string) bool {
 	return name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.HasPrefix(name, "hugepages-")
 }
 
 func (a resourceAmounts) forQOS() spec.Resources {
-	return spec.Resources{CPU: a["cpu"], Memory: a["memory"]}
+	cpu, memory := a["cpu"], a["memory"]
+	cpu.Request, memory.Request = max(cpu.Request, 0), max(memory.Request, 0)
+	return spec.Resources{CPU: cpu, Memory: memory}
 }
 
 func readQuantity(v value, fallback spec.Quantity) spec.Quantity {

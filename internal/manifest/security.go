@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
@@ -13,11 +14,16 @@ func readPodSecurity(v value) spec.Security {
 			security.Groups = append(security.Groups, *id)
 		}
 	}
+	security.FSGroup = readID(v.peek("fsGroup"), nil)
 	return security
 }
 
-func readContainerSecurity(v value, pod spec.Security) spec.Security {
-	security := readIdentity(v, pod)
+func (r *podReader) readContainerSecurity(v value) spec.Security {
+	security := readIdentity(v, r.security)
+	r.leniently(func() {
+		capabilities := v.get("capabilities")
+		security.DropCapabilities, security.AddCapabilities = readCapabilities(capabilities.get("drop")), readCapabilities(capabilities.get("add"))
+	})
 	security.NoNewPrivileges = !v.get("allowPrivilegeEscalation").boolean(true)
 	return security
 }
@@ -28,7 +34,26 @@ func readIdentity(v value, security spec.Security) spec.Security {
 	security.RunAsUser = readID(v.get("runAsUser"), security.RunAsUser)
 	security.RunAsGroup = readID(v.get("runAsGroup"), security.RunAsGroup)
 	security.RunAsNonRoot = v.get("runAsNonRoot").boolean(security.RunAsNonRoot)
+	for _, key := range []string{"readOnlyRootFilesystem", "privileged", "seccompProfile", "appArmorProfile", "seLinuxOptions", "sysctls"} {
+		if setting := v.peek(key); isInUse(setting) && !slices.Contains(security.Ignored, key) {
+			security.Ignored = append(slices.Clip(security.Ignored), key)
+		}
+	}
 	return security
+}
+
+func isInUse(setting value) bool {
+	if setting.is(typeBool) {
+		return setting.boolean(false)
+	}
+	return setting.isCollection() && len(setting.node.Content) > 0
+}
+
+func readCapabilities(list value) (names []string) {
+	for _, name := range list.texts() {
+		names = append(names, strings.TrimPrefix(strings.ToUpper(name), "CAP_"))
+	}
+	return names
 }
 
 func readID(v value, inherited *uint32) *uint32 {

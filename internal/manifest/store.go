@@ -20,14 +20,24 @@ type store struct {
 
 // storeEntry keeps a bad value's problem, which only matters if a container uses the value.
 type storeEntry struct {
+	origin  spec.Origin
 	text    string
 	problem *spec.Problem
+	// binary marks a ConfigMap's binaryData, which can be a file but not a variable.
+	binary bool
 }
 
 func readStore(object value, kind string) {
 	s := &store{entries: map[string]storeEntry{}}
-	s.add(object.get("data"), kind == "Secret")
-	if kind == "Secret" {
+	if binary := object.peek("binaryData"); kind == spec.ConfigMap && binary.is(typeMapping) {
+		s.add(binary, true)
+		for key, entry := range s.entries {
+			entry.binary = true
+			s.entries[key] = entry
+		}
+	}
+	s.add(object.get("data"), kind == spec.Secret)
+	if kind == spec.Secret {
 		s.add(object.get("stringData"), false)
 	}
 	s.keys = slices.Sorted(maps.Keys(s.entries))
@@ -38,7 +48,7 @@ func readStore(object value, kind string) {
 
 func (s *store) add(data value, encoded bool) {
 	for key, field := range data.concealed().fields() {
-		var entry storeEntry
+		entry := storeEntry{origin: field.origin()}
 		var err error
 		switch {
 		case !field.present():
@@ -57,15 +67,17 @@ func (s *store) add(data value, encoded bool) {
 }
 
 // findStore lets an object without a namespace be in any, since kubectl -n would put it there.
-func (l *loader) findStore(kind, namespace, name string) *store {
-	candidates := []string{namespace, ""}
-	if namespace == "" {
+// The store is nil if the input lacks it.
+func (l *loader) findStore(pod *spec.Pod, source spec.Source) (found *store, title string) {
+	title = source.StoreKind + " " + pod.Namespace + "/" + source.StoreName
+	candidates := []string{pod.Namespace, ""}
+	if pod.AnyNamespace {
 		candidates = []string{"", spec.DefaultNamespace, anyNamespace}
 	}
 	for _, candidate := range candidates {
-		if s := l.stores[storeID{kind, candidate, name}]; s != nil {
-			return s
+		if s := l.stores[storeID{source.StoreKind, candidate, source.StoreName}]; s != nil {
+			return s, title
 		}
 	}
-	return nil
+	return nil, title
 }

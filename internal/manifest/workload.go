@@ -15,17 +15,21 @@ const lintAnnotation = "probe-agent/lint-disable"
 
 // workload is what an object gives to the pod specs in it.
 type workload struct {
+	origin          spec.Origin
 	kind, name, uid string
 	// namespace is empty where the object leaves it to kubectl.
 	namespace    string
 	custom       bool
 	lintDisabled []string
+	directives   []spec.Directive
 }
 
 func readWorkload(object value, kind string) workload {
 	metadata := object.get("metadata")
 	return workload{
+		origin:       object.origin(),
 		kind:         kind,
+		directives:   readDirectives(metadata),
 		name:         cmp.Or(readName(metadata.get("name")), readName(metadata.get("generateName")), spec.DefaultName),
 		namespace:    readName(metadata.get("namespace")),
 		uid:          readName(metadata.get("uid")),
@@ -55,14 +59,34 @@ func readLintDisabled(metadata value) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
+func readDirectives(metadata value) (directives []spec.Directive) {
+	for key, field := range metadata.peek("annotations").children() {
+		if strings.HasPrefix(key, spec.DirectivePrefix) && !field.isCollection() {
+			directives = append(directives, spec.Directive{Origin: field.origin(), Key: key, Value: field.node.Value})
+		}
+	}
+	return directives
+}
+
+// readTexts reads labels, annotations or a selector.
+func readTexts[T ~map[string]string](v value) (texts T) {
+	for key, field := range v.fields() {
+		if texts == nil {
+			texts = T{}
+		}
+		texts[key] = field.text()
+	}
+	return texts
+}
+
 // newPod makes the workload's pod, with defaults and no containers yet.
 func (w workload) newPod(origin spec.Origin) *spec.Pod {
 	namespace := cmp.Or(w.namespace, spec.DefaultNamespace)
 	return &spec.Pod{
-		Origin: origin, Kind: w.kind, Name: w.name, Namespace: namespace,
+		Origin: origin, Object: cmp.Or(w.origin, origin), Kind: w.kind, Name: w.name, Namespace: namespace, AnyNamespace: w.namespace == "",
 		UID:           cmp.Or(w.uid, stableUID(w.kind+"/"+namespace+"/"+w.name)),
 		RestartPolicy: spec.RestartAlways, GracePeriod: spec.DefaultGracePeriod, QOSClass: spec.BestEffort,
-		Custom: w.custom, LintDisabled: w.lintDisabled,
+		Custom: w.custom, LintDisabled: w.lintDisabled, Directives: w.directives,
 	}
 }
 

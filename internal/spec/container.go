@@ -25,10 +25,18 @@ type Container struct {
 	WorkingDir    string
 	// Env is resolved and ordered, and holds each name once.
 	Env []EnvVar
+	// EnvSources are as written: envFrom first, then env.
+	EnvSources []Source
 	// MissingEnv has a problem for each required env source that could not be found.
 	MissingEnv []Problem
 	Ports      []ContainerPort
 	Security   Security
+	Resources  Resources
+	Mounts     []Mount
+
+	// TerminationMessagePath is empty for the default. FallbackToLogs is terminationMessagePolicy: FallbackToLogsOnError.
+	TerminationMessagePath string
+	FallbackToLogs         bool
 
 	Startup, Liveness, Readiness       *Probe
 	PostStart, PreStop, OnProbeFailure *Hook
@@ -38,9 +46,6 @@ type Container struct {
 	// RestartPolicy is empty where the pod's applies.
 	RestartPolicy RestartPolicy
 	RestartRules  []RestartRule
-
-	// HasVolumes and HasLimits mark settings that a plain process cannot honour.
-	HasVolumes, HasLimits bool
 
 	// Unrunnable has a problem for each thing that can be explained but not probed.
 	Unrunnable []Problem
@@ -86,9 +91,14 @@ type Security struct {
 	RunAsUser, RunAsGroup *uint32
 	// Groups are the pod's supplementalGroups and fsGroup.
 	Groups       []uint32
+	FSGroup      *uint32
 	RunAsNonRoot bool
 	// NoNewPrivileges is allowPrivilegeEscalation: false.
 	NoNewPrivileges bool
+	// DropCapabilities and AddCapabilities are in upper case and lack the CAP_. One may be ALL.
+	DropCapabilities, AddCapabilities []string
+	// Ignored names the settings in use that need a container runtime.
+	Ignored []string
 }
 
 // RestartAction is what a restart rule does when it matches.

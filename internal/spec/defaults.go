@@ -14,6 +14,9 @@ const (
 	DefaultGracePeriod      = 30 * time.Second
 	DefaultBackoffLimit     = 6
 	DefaultNamespace        = "default"
+	DefaultProgressDeadline = 10 * time.Minute
+
+	DefaultTerminationMessagePath = "/dev/termination-log"
 
 	DefaultName               = "app"
 	DefaultFailureHookTimeout = 10 * time.Second

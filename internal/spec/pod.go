@@ -9,12 +9,20 @@ import (
 
 // Pod is one pod spec with defaults applied, and what its workload adds to it.
 type Pod struct {
-	Origin Origin
+	// Origin is the pod spec, and Object the object that holds it.
+	Origin, Object Origin
 
 	// Kind and Name are the workload's, such as Deployment and web.
 	Kind, Name string
 	Namespace  string
-	UID        string
+	// AnyNamespace is set where the object leaves its namespace to kubectl.
+	AnyNamespace bool
+	UID          string
+
+	// Labels and Annotations are the pod's own, which in a workload are its template's.
+	Labels      Labels
+	Annotations Annotations
+	Directives  []Directive
 
 	// InitContainers holds plain init containers and sidecars, in spec order.
 	InitContainers []*Container
@@ -25,6 +33,20 @@ type Pod struct {
 	MinReady       time.Duration
 	ReadinessGates []string
 	QOSClass       QOSClass
+	// Resources are the pod's own, apart from its containers'.
+	Resources Resources
+	// ActiveDeadline is the pod spec's, and zero where there is none. A Job has another.
+	ActiveDeadline time.Duration
+	Volumes        []Volume
+
+	NodeName, ServiceAccount string
+	HostNetwork              bool
+
+	// Controller is nil for a custom resource, and for a pod spec or a container on its own.
+	Controller *Controller
+	// Invalid is what the API server would refuse in the fields that probing does not need.
+	// It matters to whatever mounts volumes, or acts as the controller.
+	Invalid []Problem
 
 	// BackoffLimit is how often a Job is retried. It is nil for other workloads.
 	BackoffLimit *int

@@ -1,0 +1,68 @@
+package manifest
+
+import (
+	"cmp"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func readService(object value) {
+	w := readWorkload(object, "Service")
+	s := &spec.Service{Origin: object.origin(), Name: w.name, Namespace: cmp.Or(w.namespace, spec.DefaultNamespace), AnyNamespace: w.namespace == ""}
+	object.doc.services = append(object.doc.services, s)
+	object.doc.leniently(&s.Invalid, func() {
+		object.peek("metadata").peek("name").validText(spec.ValidateContainerName) // a DNS label too
+		v := object.get("spec")
+		s.Selector = readTexts[spec.Labels](v.get("selector"))
+		s.Headless, s.Sticky = v.get("clusterIP").text() == "None", v.get("sessionAffinity").text() == "ClientIP"
+		s.PublishNotReady = v.get("publishNotReadyAddresses").boolean(false)
+		if oneOf(v.get("type"), "ClusterIP", "NodePort", "LoadBalancer", "ExternalName") == "ExternalName" {
+			s.ExternalName, s.Selector = readName(v.get("externalName")), nil
+		}
+		if meant := misspelt(v, "selector", "ports"); meant != nil {
+			s.Invalid = append(s.Invalid, *meant)
+		}
+		ports := v.get("ports")
+		if s.Ports = readServicePorts(ports); len(s.Ports) == 0 && !s.Headless && s.ExternalName == "" {
+			ports.failf("must list at least one port")
+		}
+	})
+}
+
+func readServicePorts(list value) (ports []spec.ServicePort) {
+	type number struct {
+		protocol string
+		port     int
+	}
+	numbers, names := map[number]bool{}, map[string]bool{}
+	for item := range list.items() {
+		item.allowOnly("name", "protocol", "appProtocol", "port", "targetPort", "nodePort")
+		name, own, target := item.get("name"), item.get("port"), item.get("targetPort")
+		port := spec.ServicePort{Origin: item.origin(), Name: readName(name), Protocol: readProtocol(item)}
+		if own.require() {
+			port.Port = readPortNumber(own)
+		}
+		switch {
+		case target.peekText() != "":
+			port.TargetName = target.validText(spec.ValidatePortName)
+		case target.present() && !target.is(typeString) && target.node.Value != "0":
+			port.TargetPort = readPortNumber(target)
+		default:
+			port.TargetPort = port.Port
+		}
+		switch key := (number{port.Protocol, port.Port}); {
+		case port.Name == "" && list.length() > 1:
+			name.failf("is required where a Service has several ports")
+		case names[port.Name], numbers[key]:
+			item.failf("has the name or the number of another port")
+		default:
+			names[port.Name], numbers[key] = true, true
+		}
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+func readProtocol(port value) string {
+	return cmp.Or(oneOf(port.get("protocol"), "TCP", "UDP", "SCTP"), "TCP")
+}

@@ -1,0 +1,36 @@
+package spec
+
+// Labels are an object's labels, or a selector of them.
+type Labels map[string]string
+
+// Include reports whether every label of the selector is among these.
+func (l Labels) Include(selector Labels) bool {
+	for key, want := range selector {
+		if got, ok := l[key]; !ok || got != want {
+			return false
+		}
+	}
+	return true
+}
+
+// Annotations are an object's annotations.
+type Annotations map[string]string
+
+// DirectivePrefix begins the annotations that are addressed to the agent.
+const DirectivePrefix = "probe-agent/"
+
+// Directive is an annotation that is addressed to the agent.
+type Directive struct {
+	Origin     Origin
+	Key, Value string
+}
+
+// Directive finds an annotation such as probe-agent/inject. The pod template's wins over the workload's.
+func (p *Pod) Directive(key string) (found Directive, ok bool) {
+	for _, d := range p.Directives {
+		if d.Key == key {
+			found, ok = d, true
+		}
+	}
+	return found, ok
+}

@@ -1,0 +1,35 @@
+package spec
+
+// SourceKind is where a variable or a mounted file gets its value.
+type SourceKind int
+
+// The kinds of source.
+const (
+	FromLiteral SourceKind = iota // Text, after expansion
+	FromFixed                     // Text as it is
+	FromField                     // the pod's field whose path is Text
+	FromKey                       // one key of a store
+	FromStore                     // every key of a store, with Name as the prefix
+	FromMachine                   // Text, a fact about this machine, unless the agent has the variable
+	FromNowhere                   // only the agent's own variable; Text says why
+)
+
+// The kinds of store.
+const (
+	ConfigMap = "ConfigMap"
+	Secret    = "Secret"
+)
+
+// Source is an entry of env or envFrom, or an item of a volume, as written.
+type Source struct {
+	Origin Origin
+
+	Kind SourceKind
+	// Name is the variable's, or the file's path within its volume.
+	Name, Text string
+
+	StoreKind, StoreName, Key string
+	Optional                  bool
+	// Mode is a file's permissions.
+	Mode uint32
+}

@@ -1,0 +1,91 @@
+package spec
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// VolumeKind names a volume's source by its manifest key.
+type VolumeKind string
+
+// The kinds of volume that need no cluster.
+const (
+	VolumeConfigMap   VolumeKind = "configMap"
+	VolumeSecret      VolumeKind = "secret"
+	VolumeDownwardAPI VolumeKind = "downwardAPI"
+	VolumeProjected   VolumeKind = "projected"
+	VolumeEmptyDir    VolumeKind = "emptyDir"
+	VolumeHostPath    VolumeKind = "hostPath"
+)
+
+// HoldsFiles reports whether the volume's contents come from the manifest. Such a volume is read-only.
+func (k VolumeKind) HoldsFiles() bool {
+	return k == VolumeConfigMap || k == VolumeSecret || k == VolumeDownwardAPI || k == VolumeProjected
+}
+
+// Volume is one of a pod's volumes, or of a StatefulSet's claim templates.
+type Volume struct {
+	Origin Origin
+
+	Name string
+	Kind VolumeKind
+
+	// Sources are as written. Only an instance of a pod has Files, and Missing for each required source that is not there.
+	Sources []Source
+	Files   []VolumeFile
+	Missing []Problem
+
+	// InMemory and SizeLimit are an emptyDir's.
+	InMemory  bool
+	SizeLimit Quantity
+	// HostPathType is as written, such as DirectoryOrCreate.
+	HostPath, HostPathType string
+}
+
+// VolumeFile is one file of a volume. Its path has passed ValidateFilePath.
+type VolumeFile struct {
+	Path string
+	Mode uint32
+	Data []byte
+}
+
+// Mount is one of a container's volumeMounts.
+type Mount struct {
+	Origin Origin
+
+	Volume, Path string
+	// SubPath has passed ValidateSubPath. In an instance of a pod it is SubPathExpr expanded, where that is set.
+	SubPath, SubPathExpr string
+	ReadOnly             bool
+}
+
+// ValidateSubPath checks that a path stays within its volume.
+func ValidateSubPath(path string) error {
+	switch {
+	case strings.HasPrefix(path, "/"):
+		return errors.New("must be a relative path")
+	case slices.Contains(strings.Split(path, "/"), ".."):
+		return errors.New("must not contain '..'")
+	}
+	return nil
+}
+
+// ValidateFilePath also keeps a file clear of the names that a volume uses to change all at once.
+func ValidateFilePath(path string) error {
+	if err := ValidateSubPath(path); err != nil {
+		return err
+	}
+	if path == "" || strings.HasPrefix(path, "..") {
+		return errors.New("must not be empty, or start with '..'")
+	}
+	return nil
+}
+
+// ValidateStoreKey checks a key of a ConfigMap or a Secret.
+func ValidateStoreKey(key string) error {
+	if key == "" || key == "." || len(key) > 253 || strings.HasPrefix(key, "..") || !consistsOf(key, lowerLetters+upperLetters+digits+"-_.") {
+		return errors.New("must consist of letters, digits, '-', '_' and '.', and not start with '..'")
+	}
+	return nil
+}
