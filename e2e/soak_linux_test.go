@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,35 +15,6 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/status"
 )
-
-// soakManifest aims a probe at each of the target's ways. Each version swaps one container for another.
-func soakManifest(version int) string {
-	handlers := []string{
-		"tcpSocket: {port: 8070}", "tcpSocket: {port: 1}", "httpGet: {port: 8070}", "httpGet: {port: 8090}", "httpGet: {port: 8443}",
-		"httpGet: {port: 1}", "grpc: {port: 1}", "grpc: {port: 8070}", "grpc: {port: 8080}",
-		"exec: {command: [sh, -c, 'sleep 60 & wait']}", "exec: {command: [sh, -c, 'echo $$$$; exit 1']}", "exec: {command: [absent]}",
-		fmt.Sprintf("httpGet: {port: 8080, path: '/status?code=%d'}", 400+version%100),
-	}
-	for _, path := range []string{
-		"status?code=102", "until?t=5", "after?t=5", "seq?s=200,500", "file?path=/absent", "expect?header=A&value=b", "redirect?to=http://localhost:1/",
-		"loop", "chain?n=3", "slow?t=1", "stall", "truncated", "endless", "big", "early", "hangup", "garbage", "gzip",
-	} {
-		handlers = append(handlers, fmt.Sprintf("httpGet: {port: 8080, path: '/%s'}", path))
-	}
-	for _, path := range []string{"stall", "endless", "hangup"} {
-		handlers = append(handlers, fmt.Sprintf("httpGet: {port: 8443, scheme: HTTPS, path: /%s}", path))
-	}
-	for _, service := range []string{"serving", "not-serving", "unknown", "slow", "unimplemented", "absent"} {
-		handlers = append(handlers, "grpc: {port: 8090, service: "+service+"}")
-	}
-	var manifest strings.Builder
-	fmt.Fprintf(&manifest, "containers:\n- {name: healthy, livenessProbe: {httpGet: {port: 8080}, period: 50ms, timeout: 10s}}\n"+
-		"- {name: version-%d, readinessProbe: {httpGet: {port: 8080, path: /stall}, period: 50ms, timeout: 200ms}}\n", version)
-	for i, handler := range handlers {
-		fmt.Fprintf(&manifest, "- {name: c%d, readinessProbe: {%s, period: 50ms, timeout: 200ms}}\n", i, handler)
-	}
-	return manifest.String()
-}
 
 // soakRestarting has apps that end in each way, one of which leaves orphans and a pid file.
 const soakRestarting = `
@@ -88,20 +58,6 @@ func soakFigures() []soakFigure {
 		{"children", 6, func(a *agent, _ string) float64 { return float64(len(soakChildStates(a))) }},
 		{"zombies", 0, func(a *agent, _ string) float64 { return float64(strings.Count(soakChildStates(a), "Z")) }},
 	}
-}
-
-// soakChildStates has a letter for each of the agent's children.
-func soakChildStates(a *agent) string {
-	var states strings.Builder
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		stat, _ := os.ReadFile(path) // it may have just ended
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		if len(fields) > 1 && fields[1] == strconv.Itoa(a.cmd.Process.Pid) {
-			states.WriteString(fields[0])
-		}
-	}
-	return states.String()
 }
 
 // TestSoak runs for SOAK_FOR, and compares each figure's floor in the second quarter with that in the last.

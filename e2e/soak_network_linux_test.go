@@ -9,34 +9,14 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-const soakTargetSource = "../../shared/target"
-
-var soakBuildTarget = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-C", soakTargetSource, "-o", filepath.Join(binDir, "soak-target"), ".").CombinedOutput()
-})
-
-// soakTargetPath is an app that misbehaves on request.
-func soakTargetPath(t *testing.T) string {
-	t.Helper()
-	if _, err := os.Stat(soakTargetSource); err != nil {
-		t.Skip("needs the source of the misbehaving target: ", err)
-	}
-	if output, err := soakBuildTarget(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	return filepath.Join(binDir, "soak-target")
-}
 
 // soakLength is the duration in an environment variable, or else the short form's.
 func soakLength(t *testing.T, variable string, short time.Duration) time.Duration {

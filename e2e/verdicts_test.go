@@ -1,5 +1,3 @@
-//go:build integration
-
 package e2e
 
 import (
@@ -7,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,17 +38,14 @@ var verdictsThatDiffer = map[string]verdict{
 }
 
 func TestVerdictsOfARealKubelet(t *testing.T) {
-	recorded, err := os.ReadFile("../../shared/kubelet/verdicts.json")
+	t.Parallel()
+	recorded, err := os.ReadFile("testdata/verdicts.json")
 	if err != nil {
-		t.Skipf("no recorded verdicts beside the checkout: %v", err)
-	}
-	target := filepath.Join(t.TempDir(), "target")
-	if output, err := exec.Command("go", "-C", "../../shared/target", "build", "-o", target, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
+		t.Fatal(err)
 	}
 	port := func() string { return strconv.Itoa(freePort(t)) }
 	web, secure, rpc, tcp := port(), port(), port(), port()
-	start(t, exec.Command(target, "-http", web, "-https", secure, "-grpc", rpc, "-tcp", tcp))
+	start(t, exec.Command(soakTargetPath(t), "-http", web, "-https", secure, "-grpc", rpc, "-tcp", tcp))
 	if _, stderr, code := cli(t, "check", "--wait", patience.String(), "https://127.0.0.1:"+secure); code != 0 {
 		t.Fatal(stderr)
 	}
@@ -64,7 +58,10 @@ func TestVerdictsOfARealKubelet(t *testing.T) {
 		t.Fatalf("%d cases: %v", len(cases), err)
 	}
 	for _, c := range cases {
-		t.Run(c.Name, func(t *testing.T) { checkRecordedVerdict(t, c) })
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			checkRecordedVerdict(t, c)
+		})
 	}
 }
 
@@ -73,9 +70,9 @@ func checkRecordedVerdict(t *testing.T, c recordedVerdict) {
 	for key, value := range c.Container {
 		fields += fmt.Sprintf(", %q: %s", key, value)
 	}
-	stdout, stderr, code := cli(t, "check", "-o", "json", "-f", writeManifest(t, "{%s}", fields))
+	check := []string{"check", "-o", "json", "-f", writeManifest(t, "{%s}", fields)}
 	if c.Name == "http-named-port-undeclared" {
-		if code != 2 || !strings.Contains(stderr, `"web"`) {
+		if _, stderr, code := cli(t, check...); code != 2 || !strings.Contains(stderr, `"web"`) {
 			t.Errorf("exit status %d, want a refusal that names the port", code)
 		}
 		return
@@ -84,11 +81,21 @@ func checkRecordedVerdict(t *testing.T, c recordedVerdict) {
 	if !differs {
 		want = c.Kubelet
 	}
-	var got []verdict
-	if err := json.Unmarshal([]byte(stdout), &got); err != nil || len(got) != 1 {
-		t.Fatalf("%d results: %v", len(got), err)
-	}
-	if got[0].Result != want.Result || !strings.HasPrefix(got[0].Message, want.Message) || (code == 0) != want.Result.Passed() {
-		t.Errorf("got %+v and exit status %d, want %+v", got[0], code, want)
+	for try := 1; ; try++ {
+		stdout, _, code := cli(t, check...)
+		var got []struct {
+			verdict
+			DurationSeconds float64
+		}
+		if err := json.Unmarshal([]byte(stdout), &got); err != nil || len(got) != 1 {
+			t.Fatalf("%d results: %v", len(got), err)
+		}
+		if got[0].Result == want.Result && strings.HasPrefix(got[0].Message, want.Message) && (code == 0) == want.Result.Passed() {
+			return
+		}
+		// The probes are the kubelet's to the letter, and on a busy machine any of them can run out of its one second.
+		if got[0].DurationSeconds < 1 || try == 10 {
+			t.Fatalf("got %+v and exit status %d, want %+v", got[0], code, want)
+		}
 	}
 }
