@@ -1,0 +1,168 @@
+// Package shell reads the commands of probes and hooks as far as lint needs: which programs run, with
+// which words, and whose exit status counts. It expands nothing, and it takes any text without error.
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Operator joins a command to the one before it.
+type Operator string
+
+// The operators.
+const (
+	Sequence Operator = ""
+	And      Operator = "&&"
+	Or       Operator = "||"
+	Pipe     Operator = "|"
+)
+
+// Command is one simple command.
+type Command struct {
+	// Words have lost their quotes, and what only wraps the program, such as "timeout 5".
+	Words []string
+	// Files are the targets of its redirections.
+	Files []string
+	After Operator
+	// Nested is set within a branch, a loop, a group or a function, and Condition where it steers one.
+	Nested, Condition bool
+	// Captured is set within $(…), where the output counts and the status may not.
+	Captured            bool
+	Negated, Background bool
+}
+
+// Program is the name of the program, without its directory.
+func (c Command) Program() string {
+	if len(c.Words) == 0 {
+		return ""
+	}
+	return path.Base(c.Words[0])
+}
+
+// Args are the words after the program.
+func (c Command) Args() []string { return c.Words[min(1, len(c.Words)):] }
+
+// HasOption reports whether a letter is among the short options, or one of the long options is given.
+func (c Command) HasOption(letter string, long ...string) bool {
+	return slices.ContainsFunc(c.Args(), func(word string) bool {
+		name, _, _ := strings.Cut(word, "=")
+		return slices.Contains(long, name) || letter != "" && isShortOptions(word) && strings.Contains(word, letter)
+	})
+}
+
+func isShortOptions(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--")
+}
+
+// Script is the commands that an exec runs, in the order written.
+type Script struct {
+	Commands []Command
+	// ErrExit and PipeFail are the shell's options of those names.
+	ErrExit, PipeFail bool
+}
+
+// Read finds the commands in an argument list: those of its script if it is sh -c, or else itself.
+func Read(argv []string) Script {
+	argv = unwrap(argv)
+	call, ok := Inline(argv)
+	if !ok {
+		return Script{Commands: []Command{{Words: argv}}}
+	}
+	script := Script{Commands: parse(call.Script)}
+	for _, c := range append([]Command{{Words: append([]string{"set"}, call.Options...)}}, script.Commands...) {
+		if c.Program() == "set" {
+			script.ErrExit = script.ErrExit || c.HasOption("e") || slices.Contains(c.Words, "errexit")
+			script.PipeFail = script.PipeFail || slices.Contains(c.Words, "pipefail")
+		}
+	}
+	return script
+}
+
+// IsShell reports whether a program is a POSIX shell.
+func IsShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "ash", "dash", "ksh", "zsh"}, path.Base(program))
+}
+
+// Call is a shell's command line.
+type Call struct {
+	Options []string
+	// Script is the first operand: the script itself after -c, or else its file's name.
+	Script string
+	// Parameters follow the script.
+	Parameters []string
+}
+
+// Inline takes apart a command such as sh -c SCRIPT or bash -o pipefail -ec SCRIPT. For a shell without
+// -c it gives the parts too, but false.
+func Inline(argv []string) (Call, bool) {
+	if len(argv) == 0 || !IsShell(argv[0]) {
+		return Call{}, false
+	}
+	for i := 1; i < len(argv); i++ {
+		switch word := argv[i]; {
+		case isShortOptions(word) && strings.HasSuffix(word, "o"):
+			i++ // the option's name
+		case !strings.HasPrefix(word, "-"):
+			return Call{argv[1:i], word, argv[i+1:]}, Command{Words: argv[:i]}.HasOption("c")
+		}
+	}
+	return Call{}, false
+}
+
+// unwrap drops assignments, and the programs that only run the rest of the line and pass its status on.
+func unwrap(words []string) []string {
+	for len(words) > 1 {
+		operands := 0
+		switch name, _, assigns := strings.Cut(words[0], "="); {
+		case assigns && IsName(name):
+		case slices.Contains([]string{"timeout", "gosu", "su-exec"}, path.Base(words[0])):
+			operands = 1
+		case !slices.Contains([]string{"env", "busybox", "nice"}, path.Base(words[0])):
+			return words
+		}
+		words = words[1:]
+		for len(words) > 1 && (strings.HasPrefix(words[0], "-") || operands > 0) {
+			if slices.Contains([]string{"-s", "-k", "-n", "-u"}, words[0]) && len(words) > 2 {
+				words = words[1:]
+			} else if !strings.HasPrefix(words[0], "-") {
+				operands--
+			}
+			words = words[1:]
+		}
+	}
+	return words
+}
+
+// IsName reports whether text can name a variable.
+func IsName(text string) bool {
+	return text != "" && nameLength(text) == len(text) && (text[0] < '0' || text[0] > '9')
+}
+
+func nameLength(text string) int {
+	return len(text) - len(strings.TrimLeftFunc(text, func(r rune) bool {
+		return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+	}))
+}
+
+// Variable finds the first $NAME or ${NAME} in a word, and gives the name and the text around it.
+func Variable(word string) (before, name, after string) {
+	for i := 0; i < len(word); i++ {
+		if word[i] != '$' {
+			continue
+		}
+		rest, braced := strings.CutPrefix(word[i+1:], "{")
+		name, after = rest[:nameLength(rest)], rest[nameLength(rest):]
+		switch {
+		case strings.HasPrefix(rest, "$"):
+			i++
+		case IsName(name) && braced:
+			_, after, _ = strings.Cut(after, "}")
+			return word[:i], name, after
+		case IsName(name):
+			return word[:i], name, after
+		}
+	}
+	return word, "", ""
+}
