@@ -11,6 +11,9 @@ import (
 
 const tooDeep = "the input is nested deeper than the limit of 200 levels"
 
+// node is one mapping, list or scalar of a document.
+type node = yaml.Node
+
 // nodeBytes is about what a key or a value needs around it when written out: punctuation and indentation.
 const nodeBytes = 8
 
