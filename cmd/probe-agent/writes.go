@@ -3,11 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/probe-agent/probe-agent/internal/client"
 )
 
 // newWriteCommands lists the commands that change a running agent.
@@ -58,22 +59,22 @@ func newGateCommand() *cobra.Command {
 
 // writing makes cmd post to a running agent, at the path that its arguments lead to.
 func writing(cmd *cobra.Command, target func(args []string) (path string, query url.Values, err error)) *cobra.Command {
-	flags := addClientFlags(cmd)
-	cmd.Flags().StringVar(&flags.tokenFile, "token-file", "", "`file` with the agent's token")
+	options := addClientFlags(cmd)
+	cmd.Flags().StringVar(&options.TokenFile, "token-file", "", "`file` with the agent's token")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path, query, err := target(args)
 		if err != nil {
 			return err
 		}
-		c, err := flags.connect()
+		c, err := client.New(*options)
 		if err != nil {
 			return err
 		}
-		answer, err := c.call(cmd.Context(), http.MethodPost, path, query)
+		answer, err := c.Post(cmd.Context(), path, query)
 		if err != nil {
 			return failed(err)
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), c.quote(string(answer)))
+		fmt.Fprintln(cmd.OutOrStdout(), answer)
 		return nil
 	}
 	return cmd

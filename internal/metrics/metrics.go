@@ -13,13 +13,20 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // Sources is where the figures come from.
 type Sources struct {
-	Measure             func() pod.Measurements
+	// Measure is for one pod. For up, MeasurePods and Summary take its place.
+	Measure     func() pod.Measurements
+	MeasurePods func() []pod.Measurements
+	Summary     func() *status.Overview
+
 	LastReloadSucceeded func() bool
-	Version             string
+	// DroppedNotifications is nil if none are sent.
+	DroppedNotifications func() uint64
+	Version              string
 }
 
 // Handler serves /metrics.
@@ -29,7 +36,7 @@ func Handler(sources Sources) http.Handler {
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
-		newPodCollector(sources.Measure),
+		sources.collector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		gauge("probe_agent_build_info", "Always 1, with the agent's version in its labels.",
 			prometheus.Labels{"version": sources.Version, "goversion": runtime.Version()}, func() float64 { return 1 }),
@@ -38,13 +45,32 @@ func Handler(sources Sources) http.Handler {
 		gauge("go_goroutines", "Number of goroutines that currently exist.",
 			nil, func() float64 { return float64(runtime.NumGoroutine()) }),
 	)
-	// A compressor would cost a megabyte of memory to save a few kilobytes.
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+	if sources.DroppedNotifications != nil {
+		registry.MustRegister(prometheus.NewCounterFunc(
+			prometheus.CounterOpts{Name: "probe_agent_notifications_dropped_total", Help: "Notifications that were given up on."},
+			func() float64 { return float64(sources.DroppedNotifications()) }))
+	}
+	// A compressor would cost a megabyte of memory to save a few kilobytes. One bad series must not cost the rest.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})
 }
 
-func oneIf(b bool) float64 {
-	if b {
-		return 1
+func (s Sources) collector() collector {
+	pods := newPodFamilies(s.Measure == nil)
+	if s.Measure != nil {
+		return func(out chan<- prometheus.Metric) { pods.collect(out, new(s.Measure())) }
 	}
-	return 0
+	workloads := newWorkloadFamilies()
+	return func(out chan<- prometheus.Metric) {
+		workloads.collect(out, s.Summary())
+		for _, m := range s.MeasurePods() {
+			pods.collect(out, &m)
+		}
+	}
 }
+
+// collector describes nothing in advance, since its series come and go with pods.
+type collector func(chan<- prometheus.Metric)
+
+func (c collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) { c(out) }

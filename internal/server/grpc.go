@@ -2,44 +2,55 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net"
 	"sync"
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-// GRPC is the agent's grpc.health.v1 server.
-type GRPC struct {
-	listener net.Listener
-	log      *zap.Logger
+// grpcPort is the agent's grpc.health.v1 server.
+type grpcPort struct {
+	listener    *boundedListener
+	credentials credentials.TransportCredentials
+	log         *zap.Logger
 }
 
-// ListenGRPC takes the port, which can fail before anything has been started.
-func ListenGRPC(address string, log *zap.Logger) (*GRPC, error) {
-	listener, err := listen(address)
+// listenGRPC returns nil if there is to be no such port.
+func listenGRPC(options Options) (*grpcPort, error) {
+	if options.GRPCAddress == "" {
+		if options.GRPCTLS != (TLSFiles{}) {
+			return nil, errors.New("the --grpc.tls flags need --grpc.listen-address")
+		}
+		return nil, nil
+	}
+	transport, err := options.GRPCTLS.credentials()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := listen(options.GRPCAddress)
 	if err != nil {
 		return nil, fmt.Errorf("--grpc.listen-address: %w", err)
 	}
-	return &GRPC{listener: listener, log: log}, nil
+	return &grpcPort{listener: listener, credentials: transport, log: options.Log}, nil
 }
 
-// Serve answers Check and Watch for a pod until ctx ends.
-func (g *GRPC) Serve(ctx context.Context, p *pod.Pod) {
+// serve answers Check, List and Watch until ctx ends.
+func (g *grpcPort) serve(ctx context.Context, subject Subject) {
 	server := grpc.NewServer(
-		grpc.ConnectionTimeout(readTimeout), grpc.MaxConcurrentStreams(maxStreams),
+		grpc.Creds(g.credentials), grpc.ConnectionTimeout(readTimeout), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxRecvMsgSize(1<<10),
 		grpc.ReadBufferSize(1<<10), grpc.WriteBufferSize(1<<10), grpc.StaticStreamWindowSize(64<<10-1),
 	)
 	verdicts := health.NewServer()
 	healthpb.RegisterHealthServer(server, verdicts)
-	changed := publish(p, verdicts) // before the first call, which would otherwise get SERVING
+	changed := publish(subject, verdicts) // before the first call, which would otherwise get SERVING
 
 	var serving sync.WaitGroup
 	defer serving.Wait()
@@ -54,7 +65,7 @@ func (g *GRPC) Serve(ctx context.Context, p *pod.Pod) {
 	for {
 		select {
 		case <-changed:
-			changed = publish(p, verdicts)
+			changed = publish(subject, verdicts)
 		case <-ctx.Done():
 			return
 		}
@@ -62,11 +73,11 @@ func (g *GRPC) Serve(ctx context.Context, p *pod.Pod) {
 }
 
 // publish returns a channel that is closed when it is time to publish again.
-func publish(p *pod.Pod, verdicts *health.Server) <-chan struct{} {
-	changed := p.Changed()
+func publish(subject Subject, verdicts *health.Server) <-chan struct{} {
+	changed := subject.Changed()
 	for _, question := range []spec.ProbeType{spec.Startup, spec.Liveness, spec.Readiness} {
 		verdict := healthpb.HealthCheckResponse_SERVING
-		if len(p.Health(question)) > 0 {
+		if len(subject.Health(question)) > 0 {
 			verdict = healthpb.HealthCheckResponse_NOT_SERVING
 		}
 		verdicts.SetServingStatus(string(question), verdict)

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"context"
 	"strings"
 	"testing"
 
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
@@ -14,19 +11,7 @@ import (
 )
 
 func TestGRPCAnswersEachService(t *testing.T) {
-	g, err := ListenGRPC("127.0.0.1:0", zap.NewNop())
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := quietPod(t)
-	ctx := serveUntilCleanup(t, func(ctx context.Context) { g.Serve(ctx, p) })
-	conn, err := grpc.NewClient(g.listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	client := healthpb.NewHealthClient(conn)
-
+	client, ctx := healthClient(t, servePod(t, quietPod(t), Options{}), insecure.NewCredentials()), patiently(t)
 	for _, c := range []struct {
 		service string
 		verdict healthpb.HealthCheckResponse_ServingStatus

@@ -1,15 +1,23 @@
 package server
 
 import (
+	"bufio"
 	"context"
+	"errors"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/manifest"
@@ -53,18 +61,77 @@ func ask(handler http.Handler, request, token string) *httptest.ResponseRecorder
 	return w
 }
 
-// serveUntilCleanup returns a context that bounds the test's calls.
-func serveUntilCleanup(t *testing.T, serve func(context.Context)) context.Context {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		serve(ctx)
-	}()
-	t.Cleanup(func() {
-		cancel()
-		<-done
-	})
+const patience = 30 * time.Second
+
+// patiently bounds a test's calls.
+func patiently(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
 	return ctx
+}
+
+// servePod serves on both ports until the test ends. Its metrics are the word "scraped".
+func servePod(t *testing.T, p Pod, options Options, before ...func(*Server)) *Server {
+	t.Helper()
+	options.WebAddress, options.GRPCAddress, options.Log = "127.0.0.1:0", "127.0.0.1:0", zap.NewNop()
+	s, err := Listen(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, change := range before {
+		change(s)
+	}
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait)
+	serving.Go(func() {
+		s.ServePod(t.Context(), p, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, "scraped") }))
+	})
+	return s
+}
+
+func withCapacity(n int) func(*Server) {
+	return func(s *Server) {
+		s.http.listener.capacity = func() int { return n }
+		s.grpc.listener.capacity = s.http.listener.capacity
+	}
+}
+
+func healthClient(t *testing.T, s *Server, transport credentials.TransportCredentials) healthpb.HealthClient {
+	t.Helper()
+	conn, err := grpc.NewClient(s.grpc.listener.Addr().String(), grpc.WithTransportCredentials(transport))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	return healthpb.NewHealthClient(conn)
+}
+
+// connect opens a connection, says something on it and reads nothing.
+func connect(t *testing.T, port *boundedListener, say string) net.Conn {
+	t.Helper()
+	conn, err := net.Dial("tcp", port.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	if _, err := io.WriteString(conn, say); err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
+func requestFor(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n" }
+
+// answerOn reads one whole answer, and reports whether the server has said that it is the last.
+func answerOn(conn net.Conn) (last bool, err error) {
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return false, err
+	}
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return response.Close, err
 }

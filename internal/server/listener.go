@@ -1,28 +1,53 @@
 package server
 
 import (
-	"container/list"
+	"context"
 	"net"
+	"slices"
 	"sync"
+	"syscall"
+	"time"
 )
 
-// maxConnections bounds the memory and the descriptors that clients can take from the probes.
-const maxConnections = 128
+const (
+	// maxConnections bounds the memory that a port's clients can take.
+	maxConnections = 128
+	// descriptorShare is the part of the agent's descriptors that a port's clients can take: an eighth.
+	descriptorShare = 8
+	// While a newcomer waits for room, a client that stalls has longestStall, less what the newcomer
+	// has waited, and at least shortestStall. So a flood drains fast and a handshake can still finish.
+	longestStall  = 300 * time.Millisecond
+	shortestStall = 50 * time.Millisecond
+)
 
-// boundedListener makes room for a new connection by closing the one that has gone longest without
-// an answer. Making the new one wait instead would let idle clients shut out a health check.
+// boundedListener holds a bounded number of connections. When it is full, newcomers wait in the
+// kernel's queue while those inside get their answers. Only a connection that its own client holds up
+// is closed to make room, so idle clients shut nobody out, and a request that has arrived is not dropped.
 type boundedListener struct {
 	net.Listener
-	mu   sync.Mutex
-	open list.List // of *boundedConn, the stalest first
+	capacity func() int
+	// freed has a value after a connection has closed.
+	freed chan struct{}
+
+	mu     sync.Mutex // also guards the state of the connections
+	open   []*boundedConn
+	kept   int
+	closed bool
 }
 
-func listen(address string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
+func listen(address string) (*boundedListener, error) {
+	listener, err := (&net.ListenConfig{Control: deferAccept}).Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return &boundedListener{Listener: listener}, nil
+	return &boundedListener{Listener: listener, capacity: portCapacity, freed: make(chan struct{}, 1)}, nil
+}
+
+// portCapacity is asked each time, since prlimit can change the limit of a running process.
+func portCapacity() int {
+	var limit syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // fails only for an unknown resource
+	return int(min(max(limit.Cur/descriptorShare, 1), maxConnections))
 }
 
 func (l *boundedListener) Accept() (net.Conn, error) {
@@ -30,36 +55,71 @@ func (l *boundedListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &boundedConn{Conn: accepted, listener: l}
-	var stalest *boundedConn
+	c := newBoundedConn(accepted.(*net.TCPConn), l)
+	for {
+		admitted, stalled := l.admit(c)
+		switch {
+		case admitted:
+			return c, nil
+		case stalled != nil:
+			stalled.Close()
+		case l.isClosed():
+			accepted.Close()
+			return nil, net.ErrClosed
+		default:
+			select {
+			case <-l.freed:
+			case <-time.After(shortestStall / 5):
+			}
+		}
+	}
+}
+
+// admit takes the newcomer in if there is room, and otherwise names the connection to close, if any may be.
+func (l *boundedListener) admit(newcomer *boundedConn) (admitted bool, stalled *boundedConn) {
+	capacity := l.capacity()
 	l.mu.Lock()
-	if l.open.Len() >= maxConnections {
-		stalest = l.open.Front().Value.(*boundedConn)
+	defer l.mu.Unlock()
+	if len(l.open) < capacity {
+		l.open = append(l.open, newcomer)
+		return true, nil
 	}
-	c.place = l.open.PushBack(c)
+	before := time.Now().Add(-max(longestStall-time.Since(newcomer.progressed), shortestStall))
+	for _, c := range l.open {
+		if c.progressed.Before(before) && (!c.kept || l.kept > capacity/2) && c.stalledLocked() {
+			stalled, before = c, c.progressed
+		}
+	}
+	return false, stalled
+}
+
+func (l *boundedListener) remove(c *boundedConn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := slices.Index(l.open, c)
+	if i < 0 {
+		return
+	}
+	l.open = slices.Delete(l.open, i, i+1)
+	if c.kept {
+		l.kept--
+	}
+	c.closed = true
+	select {
+	case l.freed <- struct{}{}:
+	default:
+	}
+}
+
+func (l *boundedListener) Close() error {
+	l.mu.Lock()
+	l.closed = true
 	l.mu.Unlock()
-	if stalest != nil {
-		stalest.Close()
-	}
-	return c, nil
+	return l.Listener.Close()
 }
 
-type boundedConn struct {
-	net.Conn
-	listener *boundedListener
-	place    *list.Element
-}
-
-func (c *boundedConn) Write(p []byte) (int, error) {
-	c.listener.mu.Lock()
-	c.listener.open.MoveToBack(c.place)
-	c.listener.mu.Unlock()
-	return c.Conn.Write(p)
-}
-
-func (c *boundedConn) Close() error {
-	c.listener.mu.Lock()
-	c.listener.open.Remove(c.place)
-	c.listener.mu.Unlock()
-	return c.Conn.Close()
+func (l *boundedListener) isClosed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed
 }

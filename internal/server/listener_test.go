@@ -1,68 +1,94 @@
 package server
 
 import (
-	"errors"
+	"io"
 	"net"
+	"strings"
 	"testing"
+	"time"
+
+	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-// fullListener returns the server's ends of as many connections as it takes, and a way to accept one more.
-func fullListener(t *testing.T) (open []net.Conn, accept func() net.Conn) {
-	t.Helper()
-	listener, err := listen("127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+const http2Preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\x00\x00\x00\x04\x00\x00\x00\x00\x00"
+
+func (l *boundedListener) held() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.open)
+}
+
+// slowHealth takes longer over each answer than a client may stall.
+type slowHealth struct{ Pod }
+
+func (p slowHealth) Health(question spec.ProbeType) []string {
+	time.Sleep(shortestStall + 10*time.Millisecond)
+	return p.Pod.Health(question)
+}
+
+func TestNoRequestIsDroppedWhenThePortIsFull(t *testing.T) {
+	s := servePod(t, slowHealth{quietPod(t)}, Options{}, withCapacity(16))
+	var clients []net.Conn
+	for range 150 {
+		clients = append(clients, connect(t, s.http.listener, requestFor("/livez")))
 	}
-	t.Cleanup(func() { listener.Close() })
-	accept = func() net.Conn {
-		client, dialErr := net.Dial("tcp", listener.Addr().String())
-		if dialErr != nil {
-			t.Fatal(dialErr)
+	var kept []net.Conn
+	for i, conn := range clients {
+		if last, err := answerOn(conn); err != nil {
+			t.Fatalf("request %d: %v", i, err)
+		} else if !last {
+			kept = append(kept, conn)
 		}
-		conn, err := listener.Accept()
-		if err != nil {
-			t.Fatal(err)
+		if n := s.http.listener.held(); n > 16 {
+			t.Fatalf("%d connections are held", n)
 		}
-		t.Cleanup(func() {
-			client.Close()
-			conn.Close()
+	}
+	if len(kept) != 8 {
+		t.Fatalf("%d connections were kept, want half of the places", len(kept))
+	}
+	// A connection that was promised to stay has outlived all the others.
+	for _, conn := range kept {
+		_, _ = io.WriteString(conn, requestFor("/livez"))
+	}
+	for _, conn := range kept {
+		if _, err := answerOn(conn); err != nil {
+			t.Errorf("a second request: %v", err)
+		}
+	}
+}
+
+func TestClientsThatStallAreClosedToMakeRoom(t *testing.T) {
+	for name, opening := range map[string]string{
+		"half a request": "GET /livez HTTP/1.1\r\nX-Slow: ",
+		"half a body":    "POST /pause HTTP/1.1\r\nHost: a\r\nContent-Length: 1000\r\n\r\nx",
+		"a long request": "GET /" + strings.Repeat("x", 32<<10),
+		"an idle client": requestFor("/livez"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := servePod(t, quietPod(t), Options{}, withCapacity(8))
+			// In turn and at their full time they would outlast the test's patience.
+			for range 64 {
+				connect(t, s.http.listener, opening)
+			}
+			if _, err := answerOn(connect(t, s.http.listener, requestFor("/livez"))); err != nil {
+				t.Error(err)
+			}
 		})
-		return conn
-	}
-	for range maxConnections {
-		open = append(open, accept())
-	}
-	return open, accept
-}
-
-func answer(conn net.Conn) error {
-	_, err := conn.Write([]byte("ok"))
-	return err
-}
-
-func TestListenerClosesTheConnectionLongestWithoutAnAnswer(t *testing.T) {
-	open, accept := fullListener(t)
-	if err := answer(open[0]); err != nil {
-		t.Fatal(err)
-	}
-	for i, conn := range append(open, accept()) {
-		if closed := errors.Is(answer(conn), net.ErrClosed); closed != (i == 1) {
-			t.Errorf("connection %d: closed is %t", i, closed)
-		}
 	}
 }
 
-func TestListenerCountsAClosedConnectionOutOnce(t *testing.T) {
-	open, accept := fullListener(t)
-	open[5].Close()
-	open[5].Close()
-	_ = answer(open[5]) // a late write must not count it in again
-	accept()
-	if err := answer(open[0]); err != nil {
-		t.Errorf("there was room, and yet: %v", err)
+func TestIdleGRPCClientsShutNobodyOut(t *testing.T) {
+	t.Parallel()
+	s := servePod(t, quietPod(t), Options{}, withCapacity(8))
+	for range 64 {
+		connect(t, s.grpc.listener, http2Preface)
 	}
-	accept()
-	if err := answer(open[1]); !errors.Is(err, net.ErrClosed) {
-		t.Errorf("there was no room, and yet the stalest connection gave %v", err)
+	answer, err := healthClient(t, s, insecure.NewCredentials()).Check(patiently(t), &healthpb.HealthCheckRequest{Service: "liveness"})
+	if answer.GetStatus() != healthpb.HealthCheckResponse_SERVING || s.grpc.listener.held() > 8 {
+		t.Errorf("Check gave %v, %v, with %d connections held", answer, err, s.grpc.listener.held())
 	}
 }

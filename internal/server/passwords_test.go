@@ -12,25 +12,26 @@ import (
 func TestOnlyUnknownLoginsQueueForTheirCheck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var checking, served atomic.Int32
-		server := &http.Server{Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served.Add(1) })}
-		queuePasswordChecks(server)
-		inner, slow := server.Handler, make(chan struct{})
+		slow := make(chan struct{})
 		defer close(slow)
-		server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // as the toolkit does
+		handler := queueLogins(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // as the toolkit does
 			if _, password, _ := r.BasicAuth(); password == "right" {
-				inner.ServeHTTP(w, r)
+				served.Add(1)
 				return
 			}
-			checking.Add(1)
-			<-slow
-		})
-		server.BaseContext(nil)
+			w.Header().Set("WWW-Authenticate", "Basic")
+			if served.Load() > 0 {
+				checking.Add(1)
+				<-slow
+			}
+		}))
 		logIn := func(ctx context.Context, password string) {
 			r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
 			r.SetBasicAuth("ops", password)
-			server.Handler.ServeHTTP(httptest.NewRecorder(), r)
+			handler.ServeHTTP(httptest.NewRecorder(), r)
 		}
 
+		logIn(t.Context(), "wrong")
 		logIn(t.Context(), "right")
 		guessers, leave := context.WithCancel(t.Context())
 		defer leave()

@@ -5,56 +5,73 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/probe-agent/probe-agent/internal/pod"
-	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-// maxSnapshots bounds the copies of the pod's state that requests hold at once.
-const maxSnapshots = 4
+// podRoutes is every path that run and monitor serve.
+func podRoutes(p Pod, metrics http.Handler, token TokenSource) http.Handler {
+	r := commonRoutes(p, metrics, token)
+	r.handleHealth(p, "container", p.ContainerHealth)
+	r.Handle("GET /status", paced(servePodStatus(p, token)))
+	return r
+}
 
-// Routes is every path that the agent serves. Without a token, writes are refused.
-func Routes(p *pod.Pod, metrics http.Handler, token TokenSource) http.Handler {
-	mux := http.NewServeMux()
-	snapshots, turn := make(chan struct{}, maxSnapshots), make(chan struct{}, 1)
-	mux.Handle("GET /metrics", inTurn(snapshots, paced(turn, metrics)))
-	mux.Handle("GET /status", inTurn(snapshots, paced(turn, serveStatus(p))))
+// workloadRoutes is every path that up serves.
+func workloadRoutes(w Workloads, metrics http.Handler, token TokenSource) http.Handler {
+	r := commonRoutes(w, metrics, token)
+	r.handleHealth(w, "workload", w.WorkloadHealth)
+	r.Handle("GET /status", paced(serveOverview(w, token)))
+	r.handleTargeted("/restart", serveRestart(w.Restart))
+	r.handleTargeted("/signal", serveSignal(w.Signal))
+	return r
+}
+
+type routes struct {
+	*http.ServeMux
+	token TokenSource
+}
+
+func commonRoutes(subject Subject, metrics http.Handler, token TokenSource) routes {
+	r := routes{http.NewServeMux(), token}
+	r.Handle("GET /metrics", paced(metrics))
+	r.Handle("GET /", pageHandler())
+	r.handleWrite("/pause", servePause(subject))
+	r.handleWrite("/resume", serveResume(subject))
+	r.handleWrite("/gates/{type...}", serveGate(subject))
+	return r
+}
+
+func (r routes) handleWrite(path string, write http.Handler) {
+	r.Handle("POST "+path, r.token.guard(write))
+	r.HandleFunc("GET "+path, demandPost) // else the page would answer 404
+}
+
+// handleTargeted adds a write whose target may be left out.
+func (r routes) handleTargeted(path string, write http.Handler) {
+	r.handleWrite(path, write)
+	r.handleWrite(path+"/{target...}", write)
+}
+
+// handleHealth adds the health paths of the whole subject, and of each of its parts by name.
+func (r routes) handleHealth(whole Subject, part string, partHealth func(spec.ProbeType, string) ([]string, bool)) {
 	for path, question := range map[string]spec.ProbeType{"/startupz": spec.Startup, "/livez": spec.Liveness, "/readyz": spec.Readiness} {
-		mux.Handle("GET "+path, serveHealth(p, question))
-		mux.Handle("GET "+path+"/{container}", serveHealth(p, question))
-	}
-	for path, write := range map[string]http.Handler{"/pause": servePause(p), "/resume": serveResume(p), "/gates/{type...}": serveGate(p)} {
-		mux.Handle("POST "+path, token.guard(write))
-		mux.HandleFunc("GET "+path, demandPost) // else the page would answer 404
-	}
-	mux.Handle("GET /", pageHandler())
-	return mux
-}
-
-func serveStatus(p *pod.Pod) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		setHeaders(w, "application/json")
-		_ = safetext.WriteJSON(w, p.Status(), "") // fails only if the client has gone
+		r.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { replyHealth(w, whole.Health(question)) })
+		r.HandleFunc("GET "+path+"/{name}", func(w http.ResponseWriter, request *http.Request) {
+			name := request.PathValue("name")
+			if reasons, found := partHealth(question, name); found {
+				replyHealth(w, reasons)
+			} else {
+				reply(w, http.StatusNotFound, fmt.Sprintf("no %s is named %q", part, name))
+			}
+		})
 	}
 }
 
-func serveHealth(p *pod.Pod, question spec.ProbeType) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var reasons []string
-		name, found := r.PathValue("container"), true
-		if name == "" {
-			reasons = p.Health(question)
-		} else {
-			reasons, found = p.ContainerHealth(question, name)
-		}
-		switch {
-		case !found:
-			reply(w, http.StatusNotFound, fmt.Sprintf("no container is named %q", name))
-		case len(reasons) > 0:
-			reply(w, http.StatusServiceUnavailable, strings.Join(reasons, "\n"))
-		default:
-			reply(w, http.StatusOK, "ok")
-		}
+func replyHealth(w http.ResponseWriter, reasons []string) {
+	if len(reasons) > 0 {
+		reply(w, http.StatusServiceUnavailable, strings.Join(reasons, "\n"))
+	} else {
+		reply(w, http.StatusOK, "ok")
 	}
 }
 

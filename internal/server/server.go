@@ -1,19 +1,14 @@
-// Package server answers for a pod: over HTTP, over the gRPC health protocol, and with a page.
-// Every answer comes from held state. A request never runs a probe.
+// Package server answers for a pod, or for up's workloads: over HTTP, over the gRPC health protocol,
+// and with a page. Answers come from held state. Only a relay call runs a probe.
 package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-	"net"
 	"net/http"
+	"sync"
 	"time"
 
-	"github.com/prometheus/exporter-toolkit/web"
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 )
 
 const (
@@ -27,59 +22,70 @@ const (
 	maxStreams = 16
 )
 
-// HTTP is the agent's web server.
-type HTTP struct {
-	listener   net.Listener
-	configFile string
-	log        *zap.Logger
+// Options say where to listen and whom to answer. Errors name the flags that they come from.
+type Options struct {
+	// WebAddress and GRPCAddress are empty for no such port.
+	WebAddress, GRPCAddress string
+	// WebConfigFile is the exporter-toolkit's. It has no bearing on the gRPC port.
+	WebConfigFile string
+	// AllowedHosts are the names that a request's Host may have. Without any, all are allowed.
+	AllowedHosts []string
+	GRPCTLS      TLSFiles
+	// Token is nil where there is none, and writes are then refused.
+	Token TokenSource
+	Log   *zap.Logger
 }
 
-// ListenHTTP takes the port and checks the exporter-toolkit configuration, if there is one, so that
-// both can fail before anything has been started.
-func ListenHTTP(address, configFile string, log *zap.Logger) (*HTTP, error) {
-	if err := web.Validate(configFile); err != nil {
-		return nil, fmt.Errorf("--web.config.file: %w", err)
-	}
-	listener, err := listen(address)
-	if err != nil {
-		return nil, fmt.Errorf("--web.listen-address: %w", err)
-	}
-	return &HTTP{listener: listener, configFile: configFile, log: log}, nil
+// Server is the agent's ports.
+type Server struct {
+	http  *httpPort
+	grpc  *grpcPort
+	token TokenSource
 }
 
-// Serve answers requests until ctx ends, and then gives those under way a moment to finish.
-func (h *HTTP) Serve(ctx context.Context, handler http.Handler) {
-	// What net/http logs is a client's doing, such as a failed handshake, and could come without end.
-	clientErrors, _ := zap.NewStdLogAt(h.log, zapcore.DebugLevel) // fails only for an unknown level
-	ownErrors, _ := zap.NewStdLogAt(h.log, zapcore.ErrorLevel)
-	server := &http.Server{
-		Handler: handler, ErrorLog: clientErrors, MaxHeaderBytes: maxHeaderBytes,
-		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
-		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerConnection: 64 << 10},
-	}
-	if h.configFile != "" {
-		queuePasswordChecks(server)
-	}
-	defer h.listener.Close() // the toolkit leaves it open if its file has turned bad
-	served := make(chan error, 1)
-	go func() {
-		toolkitLog := slog.New(slog.NewTextHandler(ownErrors.Writer(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-		served <- web.Serve(h.listener, server, &web.FlagConfig{WebConfigFile: &h.configFile}, toolkitLog)
-	}()
-	h.log.Info("serving HTTP", zap.Stringer("address", h.listener.Addr()))
-
+// Listen does all that can fail, so that it fails before anything has been started.
+func Listen(options Options) (*Server, error) {
+	s := &Server{token: options.Token}
 	var err error
-	select {
-	case err = <-served:
-	case <-ctx.Done():
-		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
-		defer cancel()
-		if server.Shutdown(finishing) != nil {
-			server.Close()
-		}
-		err = <-served
+	if s.http, err = listenHTTP(options); err != nil {
+		return nil, err
 	}
-	if !errors.Is(err, http.ErrServerClosed) {
-		h.log.Error("the HTTP server has stopped; probing goes on", zap.Error(err))
+	if s.grpc, err = listenGRPC(options); err != nil {
+		s.Close()
+		return nil, err
 	}
+	return s, nil
+}
+
+// Close gives up the ports. Serving does so itself when it ends.
+func (s *Server) Close() {
+	if s.http != nil {
+		s.http.listener.Close()
+	}
+	if s.grpc != nil {
+		s.grpc.listener.Close()
+	}
+}
+
+// ServePod answers for one pod until ctx ends.
+func (s *Server) ServePod(ctx context.Context, p Pod, metrics http.Handler) {
+	s.serve(ctx, p, podRoutes(p, metrics, s.token))
+}
+
+// ServeWorkloads answers for up until ctx ends.
+func (s *Server) ServeWorkloads(ctx context.Context, w Workloads, metrics http.Handler) {
+	s.serve(ctx, w, workloadRoutes(w, metrics, s.token))
+}
+
+func (s *Server) serve(ctx context.Context, subject Subject, routes http.Handler) {
+	defer s.Close() // the toolkit leaves its listener open if its file has turned bad
+	var ports sync.WaitGroup
+	if s.http != nil {
+		ports.Go(func() { s.http.serve(ctx, routes) })
+	}
+	if s.grpc != nil {
+		ports.Go(func() { s.grpc.serve(ctx, subject) })
+	}
+	<-ctx.Done()
+	ports.Wait()
 }

@@ -1,66 +1,45 @@
 package server
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
-	"github.com/probe-agent/probe-agent/internal/pod"
+	"golang.org/x/sys/unix"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
-
-// TokenHeader carries the token that a write needs.
-const TokenHeader = "X-Probe-Agent-Token"
-
-// TokenSource gives the current token. It is nil where there is none.
-type TokenSource func() (string, error)
-
-func (source TokenSource) guard(next http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if source == nil {
-			reply(w, http.StatusForbidden, "writes are off; start the agent with --token-file")
-			return
-		}
-		token, err := source()
-		// Hashing first hides the token's length too.
-		want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(r.Header.Get(TokenHeader)))
-		switch {
-		case err != nil || token == "":
-			reply(w, http.StatusForbidden, "writes are off, since the agent's token file is empty or unreadable")
-		case subtle.ConstantTimeCompare(want[:], got[:]) != 1:
-			reply(w, http.StatusForbidden, "the header "+TokenHeader+" is missing or wrong")
-		default:
-			next.ServeHTTP(w, r)
-		}
-	}
-}
 
 func demandPost(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Allow", http.MethodPost)
 	reply(w, http.StatusMethodNotAllowed, "this path takes POST")
 }
 
-func servePause(p *pod.Pod) http.HandlerFunc {
+func servePause(subject Subject) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		length, err := time.ParseDuration(r.URL.Query().Get("for"))
 		if err != nil || length <= 0 {
 			reply(w, http.StatusBadRequest, "for must be a positive duration, as in /pause?for=10m")
 			return
 		}
-		p.Pause(length)
+		subject.Pause(length)
 		reply(w, http.StatusOK, "paused for "+length.String())
 	}
 }
 
-func serveResume(p *pod.Pod) http.HandlerFunc {
+func serveResume(subject Subject) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		p.Resume()
+		subject.Resume()
 		reply(w, http.StatusOK, "resumed")
 	}
 }
 
-func serveGate(p *pod.Pod) http.HandlerFunc {
+func serveGate(subject Subject) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		name, value := r.PathValue("type"), r.URL.Query().Get("status")
 		open := value == "true" || value == "True"
@@ -68,10 +47,52 @@ func serveGate(p *pod.Pod) http.HandlerFunc {
 			reply(w, http.StatusBadRequest, "status must be true or false")
 			return
 		}
-		if err := p.SetGate(name, open); err != nil {
-			reply(w, http.StatusNotFound, err.Error())
+		if err := subject.SetGate(name, open); err != nil {
+			reply(w, http.StatusNotFound, safetext.OneLine(err.Error()))
 			return
 		}
 		reply(w, http.StatusOK, fmt.Sprintf("%s is %t", name, open))
 	}
+}
+
+func serveRestart(restart func(target string) (done string, err error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		done, err := restart(r.PathValue("target"))
+		replyOutcome(w, done, err)
+	}
+}
+
+func serveSignal(send func(target string, sig syscall.Signal) (done string, err error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		sig, err := ParseSignal(r.URL.Query().Get("signal"))
+		if err != nil {
+			reply(w, http.StatusBadRequest, err.Error())
+			return
+		}
+		done, err := send(r.PathValue("target"), sig)
+		replyOutcome(w, done, err)
+	}
+}
+
+// ParseSignal takes what kill does: HUP, SIGHUP, hup or 1.
+func ParseSignal(text string) (syscall.Signal, error) {
+	const highest = 64
+	if sig := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(text), "SIG")); sig != 0 {
+		return sig, nil
+	}
+	if number, err := strconv.Atoi(text); err == nil && number > 0 && number <= highest {
+		return syscall.Signal(number), nil
+	}
+	return 0, fmt.Errorf("%.40q is not a signal, such as HUP, SIGUSR1 or 15", text)
+}
+
+func replyOutcome(w http.ResponseWriter, done string, err error) {
+	code := http.StatusOK
+	if err != nil {
+		code, done = http.StatusConflict, err.Error()
+	}
+	if errors.As(err, new(status.NotFoundError)) {
+		code = http.StatusNotFound
+	}
+	reply(w, code, safetext.OneLine(done))
 }

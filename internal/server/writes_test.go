@@ -37,7 +37,7 @@ func TestGuardRefusesAllButTheToken(t *testing.T) {
 
 func TestWrites(t *testing.T) {
 	p := quietPod(t)
-	routes := Routes(p, http.NotFoundHandler(), fixedToken("sesame", nil))
+	routes := podRoutes(p, http.NotFoundHandler(), fixedToken("sesame", nil))
 	for _, step := range []struct {
 		request, token string
 		code           int

@@ -1,4 +1,4 @@
-package status
+package render
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // Row is a pod's line in `kubectl get pod`. Its text is safe for a terminal.
@@ -36,21 +37,21 @@ func (r Row) cells() []string {
 }
 
 // Summarize works out a pod's row by kubectl's rules.
-func Summarize(d *Document) Row {
+func Summarize(d *status.Document) Row {
 	pod := d.Status
 	reached, initWord := initProgress(pod.InitContainerStatuses)
 	word := cmp.Or(initWord, pod.Reason, string(pod.Phase))
-	ready := count(sidecars(reached), func(c ContainerStatus) bool { return c.Started && c.Ready })
+	ready := count(sidecars(reached), func(c status.ContainerStatus) bool { return c.Started && c.Ready })
 	total := len(sidecars(pod.InitContainerStatuses)) + len(pod.ContainerStatuses)
 
 	// The restarts of plain init containers count only until the pod is initialized.
 	counted := reached
-	if initWord == "" || pod.Condition(Initialized).Status == True {
+	if initWord == "" || pod.Condition(status.Initialized).Status == status.True {
 		counted = slices.Concat(sidecars(reached), pod.ContainerStatuses)
 		ready += count(pod.ContainerStatuses, runsReady)
 		word = containersWord(pod, word)
 	}
-	if !d.Metadata.DeletionTimestamp.IsZero() && pod.Phase != PhaseSucceeded && pod.Phase != PhaseFailed {
+	if !d.Metadata.DeletionTimestamp.IsZero() && pod.Phase != status.PhaseSucceeded && pod.Phase != status.PhaseFailed {
 		word = "Terminating"
 	}
 
@@ -69,14 +70,14 @@ func Summarize(d *Document) Row {
 
 // initProgress returns the init containers up to the first that holds the pod up, and that one's
 // STATUS. The STATUS is empty when none does.
-func initProgress(containers []ContainerStatus) (reached []ContainerStatus, word string) {
+func initProgress(containers []status.ContainerStatus) (reached []status.ContainerStatus, word string) {
 	for i, c := range containers {
 		switch state := c.State; {
 		case state.Terminated != nil && state.Terminated.ExitCode == 0, c.Sidecar && c.Started:
 			continue
 		case state.Terminated != nil:
-			word = state.Terminated.word()
-		case state.Waiting != nil && state.Waiting.Reason != "" && state.Waiting.Reason != PodInitializing:
+			word = endWord(state.Terminated)
+		case state.Waiting != nil && state.Waiting.Reason != "" && state.Waiting.Reason != status.PodInitializing:
 			word = state.Waiting.Reason
 		default:
 			word = fmt.Sprintf("%d/%d", i, len(containers))
@@ -87,13 +88,13 @@ func initProgress(containers []ContainerStatus) (reached []ContainerStatus, word
 }
 
 // containersWord lets the first container that isn't running name the pod's STATUS.
-func containersWord(pod PodStatus, word string) string {
+func containersWord(pod status.PodStatus, word string) string {
 	failure := ""
 	for _, c := range slices.Backward(pod.ContainerStatuses) {
 		if waiting := c.State.Waiting; waiting != nil {
 			word = cmp.Or(waiting.Reason, word)
 		} else if end := c.State.Terminated; end != nil {
-			word = end.word()
+			word = endWord(end)
 			if end.ExitCode != 0 {
 				failure = word
 			}
@@ -105,8 +106,8 @@ func containersWord(pod PodStatus, word string) string {
 	// One container's success must not hide what the others do.
 	running := slices.ContainsFunc(pod.ContainerStatuses, runsReady)
 	switch {
-	case running && pod.Condition(Ready).Status == True:
-		return string(PhaseRunning)
+	case running && pod.Condition(status.Ready).Status == status.True:
+		return string(status.PhaseRunning)
 	case failure != "":
 		return failure
 	case running:
@@ -116,11 +117,11 @@ func containersWord(pod PodStatus, word string) string {
 	}
 }
 
-func (t *Terminated) word() string {
+func endWord(t *status.Terminated) string {
 	return cmp.Or(t.Reason, "ExitCode:"+strconv.Itoa(t.ExitCode))
 }
 
-func restartsOf(containers []ContainerStatus) (total int, latest time.Time) {
+func restartsOf(containers []status.ContainerStatus) (total int, latest time.Time) {
 	for _, c := range containers {
 		total += c.RestartCount
 		if end := c.LastState.Terminated; end != nil && end.FinishedAt.After(latest) {
@@ -130,13 +131,13 @@ func restartsOf(containers []ContainerStatus) (total int, latest time.Time) {
 	return total, latest
 }
 
-func runsReady(c ContainerStatus) bool { return c.Ready && c.State.Running != nil }
+func runsReady(c status.ContainerStatus) bool { return c.Ready && c.State.Running != nil }
 
-func sidecars(containers []ContainerStatus) []ContainerStatus {
-	return slices.DeleteFunc(slices.Clone(containers), func(c ContainerStatus) bool { return !c.Sidecar })
+func sidecars(containers []status.ContainerStatus) []status.ContainerStatus {
+	return slices.DeleteFunc(slices.Clone(containers), func(c status.ContainerStatus) bool { return !c.Sidecar })
 }
 
-func count(containers []ContainerStatus, match func(ContainerStatus) bool) int {
+func count(containers []status.ContainerStatus, match func(status.ContainerStatus) bool) int {
 	n := 0
 	for _, c := range containers {
 		if match(c) {

@@ -1,4 +1,4 @@
-package status
+package render
 
 import (
 	"fmt"
@@ -42,7 +42,7 @@ func twoUnits(d, major time.Duration, majorName string, minor time.Duration, min
 }
 
 // ago says how long before the snapshot something happened.
-func (d *Document) ago(t time.Time) string { return age(d.Agent.Time.Sub(t)) + " ago" }
+func (d podView) ago(t time.Time) string { return age(d.Agent.Time.Sub(t)) + " ago" }
 
 // setting spells a period or a timeout in the unit of the manifest's own fields.
 func setting(seconds float64) string {

@@ -1,4 +1,4 @@
-package status
+package render
 
 import (
 	"fmt"
@@ -8,9 +8,10 @@ import (
 	"unicode"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-func describe(t *testing.T, d *Document) string {
+func describe(t *testing.T, d *status.Document) string {
 	t.Helper()
 	var out strings.Builder
 	if err := WriteDescription(&out, d); err != nil {
@@ -19,32 +20,32 @@ func describe(t *testing.T, d *Document) string {
 	return out.String()
 }
 
-func timedOut(ago int) Attempt {
-	return Attempt{Time: secondsAgo(ago), Result: Failure, Reason: ReasonTimeout, Message: "context deadline exceeded", DurationSeconds: 0.25}
+func timedOut(ago int) status.Attempt {
+	return status.Attempt{Time: secondsAgo(ago), Result: status.Failure, Reason: status.ReasonTimeout, Message: "context deadline exceeded", DurationSeconds: 0.25}
 }
 
-func troubledPod() *Document {
+func troubledPod() *status.Document {
 	app := restarted(up("app", false), 2, 20)
 	app.PID = 412
 	migrate := ended("migrate", "Completed", 0)
 	migrate.Ready = true
-	liveness := probeOf(spec.Liveness, StateSuccess, 0)
-	liveness.Last = &Attempt{Time: secondsAgo(9), Result: Success, DurationSeconds: 0.0004}
+	liveness := probeOf(spec.Liveness, status.StateSuccess, 0)
+	liveness.Last = &status.Attempt{Time: secondsAgo(9), Result: status.Success, DurationSeconds: 0.0004}
 	liveness.LastFailure = new(timedOut(25))
 
-	d := probed(podOf(PhaseRunning, inits(migrate), app), liveness, probeOf(spec.Readiness, StateFailure, 4))
-	d.Restarts = []Restart{
-		{Container: "app", Time: secondsAgo(260), Cause: CauseStartup, Attempts: []Attempt{timedOut(270), timedOut(260)}},
-		{Container: "app", Time: secondsAgo(200), Cause: CausePostStart, ExitCode: 143, Message: "hook exited with 1"},
+	d := probed(podOf(status.PhaseRunning, inits(migrate), app), liveness, probeOf(spec.Readiness, status.StateFailure, 4))
+	d.Restarts = []status.Restart{
+		{Container: "app", Time: secondsAgo(260), Cause: status.CauseStartup, Attempts: []status.Attempt{timedOut(270), timedOut(260)}},
+		{Container: "app", Time: secondsAgo(200), Cause: status.CausePostStart, ExitCode: 143, Message: "hook exited with 1"},
 		{
-			Container: "app", Time: secondsAgo(20), Cause: CauseLiveness, ExitCode: 137,
-			Attempts: []Attempt{timedOut(55), timedOut(45), timedOut(35), timedOut(25)},
+			Container: "app", Time: secondsAgo(20), Cause: status.CauseLiveness, ExitCode: 137,
+			Attempts: []status.Attempt{timedOut(55), timedOut(45), timedOut(35), timedOut(25)},
 			Evidence: "goroutine 1 [sync.Mutex.Lock]:\r\nmain.serve()\n\tmain.go:41\t+0x65\n\ngoroutine 7 [select]:",
 		},
 	}
-	d.Events = []Event{
-		{Type: EventWarning, Reason: "Unhealthy", Container: "app", Count: 4, Message: "Readiness probe failed: status 503", FirstTimestamp: secondsAgo(130), LastTimestamp: secondsAgo(2)},
-		{Type: EventNormal, Reason: "Started", Container: "app", Count: 1, Message: "Container started", FirstTimestamp: secondsAgo(19), LastTimestamp: secondsAgo(19)},
+	d.Events = []status.Event{
+		{Type: status.EventWarning, Reason: "Unhealthy", Container: "app", Count: 4, Message: "Readiness probe failed: status 503", FirstTimestamp: secondsAgo(130), LastTimestamp: secondsAgo(2)},
+		{Type: status.EventNormal, Reason: "Started", Container: "app", Count: 1, Message: "Container started", FirstTimestamp: secondsAgo(19), LastTimestamp: secondsAgo(19)},
 	}
 	return d
 }
@@ -97,7 +98,7 @@ Evidence from the restart of app, 20s ago:
 }
 
 func TestDescribePausedPod(t *testing.T) {
-	d := podOf(PhaseRunning, inits(asSidecar(up("proxy", true), true)), up("app", true))
+	d := podOf(status.PhaseRunning, inits(asSidecar(up("proxy", true), true)), up("app", true))
 	d.Agent.PausedUntil, d.Agent.ReportOnly = secondsAgo(-570), true
 	wantText(t, describe(t, d), `
 shop/web is ready
@@ -117,7 +118,7 @@ Containers:
 func TestDescribeBoundsListsButNotEvidence(t *testing.T) {
 	d := troubledPod()
 	d.Restarts[2].Evidence = strings.Repeat("x", 10<<10)
-	d.Restarts = append(d.Restarts, slices.Repeat([]Restart{{Container: "app", Cause: CauseExit, ExitCode: ExitCodeUnknown}}, 20)...)
+	d.Restarts = append(d.Restarts, slices.Repeat([]status.Restart{{Container: "app", Cause: status.CauseExit, ExitCode: status.ExitCodeUnknown}}, 20)...)
 	d.Events = slices.Repeat(d.Events, 50)
 	d.Probes[1].Last.Message = strings.Repeat("y", 10<<10)
 
@@ -136,9 +137,9 @@ func TestDescribeBoundsListsButNotEvidence(t *testing.T) {
 }
 
 func TestDescribeLargePodShowsItsTroubledContainers(t *testing.T) {
-	d := podOf(PhaseRunning, nil, up("app", false))
+	d := podOf(status.PhaseRunning, nil, up("app", false))
 	for i := range 500 {
-		p := probeOf(spec.Readiness, StateSuccess, 0)
+		p := probeOf(spec.Readiness, status.StateSuccess, 0)
 		p.Container = fmt.Sprint("worker-", i)
 		d.Probes = append(d.Probes, p)
 		d.Status.ContainerStatuses = append(d.Status.ContainerStatuses, up(p.Container, i != 400))

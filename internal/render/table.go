@@ -1,11 +1,16 @@
-package status
+// Package render writes status documents for a terminal. All text that it writes is printable.
+package render
 
-import "io"
+import (
+	"io"
+
+	"github.com/probe-agent/probe-agent/internal/status"
+)
 
 const tableGap = 3
 
 // WriteTable writes a header and the pod's row, as `kubectl get pod` does.
-func WriteTable(w io.Writer, d *Document) error {
+func WriteTable(w io.Writer, d *status.Document) error {
 	table := RowWriter{w: w}
 	return table.WriteRow(Summarize(d))
 }
@@ -20,7 +25,7 @@ type RowWriter struct {
 // NewRowWriter returns a writer whose columns leave room for the rows to come.
 func NewRowWriter(w io.Writer) *RowWriter {
 	table := &RowWriter{w: w}
-	table.columns.fit(Row{Status: "Init:" + CrashLoopBackOff, Restarts: 100, RestartAge: "9m59s"}.cells())
+	table.columns.fit(Row{Status: "Init:" + status.CrashLoopBackOff, Restarts: 100, RestartAge: "9m59s"}.cells())
 	return table
 }
 

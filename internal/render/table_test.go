@@ -1,8 +1,10 @@
-package status
+package render
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 func wantText(t *testing.T, got, want string) {
@@ -14,7 +16,7 @@ func wantText(t *testing.T, got, want string) {
 
 func TestWriteTable(t *testing.T) {
 	var out strings.Builder
-	if err := WriteTable(&out, podOf(PhaseRunning, nil, restarted(up("app", true), 3, 20))); err != nil {
+	if err := WriteTable(&out, podOf(status.PhaseRunning, nil, restarted(up("app", true), 3, 20))); err != nil {
 		t.Fatal(err)
 	}
 	wantText(t, out.String(), `
@@ -26,8 +28,8 @@ web    1/1     Running   3 (20s ago)   5m
 func TestWatchedRowsStayAligned(t *testing.T) {
 	var out strings.Builder
 	table := NewRowWriter(&out)
-	for _, c := range []ContainerStatus{up("app", true), restarted(waitingFor("app", CrashLoopBackOff), 12, 130)} {
-		if err := table.WriteRow(Summarize(podOf(PhaseRunning, nil, c))); err != nil {
+	for _, c := range []status.ContainerStatus{up("app", true), restarted(waitingFor("app", status.CrashLoopBackOff), 12, 130)} {
+		if err := table.WriteRow(Summarize(podOf(status.PhaseRunning, nil, c))); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,4 +1,4 @@
-package status
+package render
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // How much of each list fits a screen. The document has the rest.
@@ -23,8 +24,8 @@ const (
 
 // WriteDescription writes why the pod is or isn't ready and why it restarted, with the verdict
 // first and the bulky evidence last.
-func WriteDescription(w io.Writer, d *Document) error {
-	s := description{Document: d}
+func WriteDescription(w io.Writer, d *status.Document) error {
+	s := description{podView: podView{d}}
 	s.writeVerdict()
 	containers := s.chooseContainers()
 	s.writeContainers(containers)
@@ -38,7 +39,7 @@ func WriteDescription(w io.Writer, d *Document) error {
 
 // description gathers the text. All but the evidence goes through line or table, which make it printable.
 type description struct {
-	*Document
+	podView
 	out strings.Builder
 }
 
@@ -59,7 +60,7 @@ func (s *description) writeVerdict() {
 		{"Agent:", fmt.Sprintf("%s mode, version %s", s.Agent.Mode, s.Agent.Version)},
 	}
 	for _, r := range latest(s.Restarts, 1) {
-		facts = append(facts, []string{"Last restart:", fmt.Sprintf("%s, when %s %s", s.ago(r.Time), r.Container, r.why())})
+		facts = append(facts, []string{"Last restart:", fmt.Sprintf("%s, when %s %s", s.ago(r.Time), r.Container, restartCause(r))})
 	}
 	if s.paused() {
 		facts = append(facts, []string{"Paused:", "no probe kills for another " + age(s.Agent.PausedUntil.Sub(s.Agent.Time))})
@@ -71,7 +72,7 @@ func (s *description) writeVerdict() {
 }
 
 // chooseContainers returns all of a small pod's containers, and the most troubled of a large one's.
-func (s *description) chooseContainers() []ContainerStatus {
+func (s *description) chooseContainers() []status.ContainerStatus {
 	containers := s.containers()
 	if len(containers) <= shownContainers {
 		return containers
@@ -87,13 +88,13 @@ func (s *description) chooseContainers() []ContainerStatus {
 			trouble[c.Name] = 2
 		}
 	}
-	slices.SortStableFunc(containers, func(a, b ContainerStatus) int {
+	slices.SortStableFunc(containers, func(a, b status.ContainerStatus) int {
 		return cmp.Or(trouble[b.Name]-trouble[a.Name], b.RestartCount-a.RestartCount)
 	})
 	return containers[:shownContainers]
 }
 
-func (s *description) writeContainers(containers []ContainerStatus) {
+func (s *description) writeContainers(containers []status.ContainerStatus) {
 	rows := [][]string{{"Name", "State", "Ready", "Restarts", "Last exit"}}
 	for _, c := range containers {
 		name, ready, lastExit := c.Name, "no", ""
@@ -114,12 +115,12 @@ func (s *description) writeContainers(containers []ContainerStatus) {
 	s.table(1, rows, nil)
 }
 
-func (s *description) containerState(c ContainerStatus) string {
+func (s *description) containerState(c status.ContainerStatus) string {
 	switch state := c.State; {
 	case state.Waiting != nil:
 		return state.Waiting.Reason
 	case state.Terminated != nil:
-		return state.Terminated.word()
+		return endWord(state.Terminated)
 	case state.Running != nil:
 		text := "Running for " + age(s.Agent.Time.Sub(state.Running.StartedAt))
 		if c.PID != 0 {
@@ -131,7 +132,7 @@ func (s *description) containerState(c ContainerStatus) string {
 	}
 }
 
-func (s *description) writeProbes(containers []ContainerStatus) {
+func (s *description) writeProbes(containers []status.ContainerStatus) {
 	rows := [][]string{{"Probe", "State", "Margin", "Last attempt"}}
 	notes := map[int][]string{}
 	for _, c := range containers {
@@ -153,10 +154,10 @@ func (s *description) writeProbes(containers []ContainerStatus) {
 	}
 }
 
-func (s *description) probeNotes(p Probe) []string {
+func (s *description) probeNotes(p status.Probe) []string {
 	notes := []string{fmt.Sprintf("every %s, timeout %s: %s", setting(p.PeriodSeconds), setting(p.TimeoutSeconds), p.Target)}
 	switch {
-	case p.Last != nil && p.Last.Result != Success:
+	case p.Last != nil && p.Last.Result != status.Success:
 		return append(notes, attemptText(*p.Last))
 	case p.LastFailure != nil:
 		return append(notes, withDetail("last failed "+s.ago(p.LastFailure.Time), attemptText(*p.LastFailure)))
@@ -165,7 +166,7 @@ func (s *description) probeNotes(p Probe) []string {
 	}
 }
 
-func attemptText(a Attempt) string {
+func attemptText(a status.Attempt) string {
 	return cmp.Or(a.Message, string(a.Reason))
 }
 
@@ -176,7 +177,7 @@ func (s *description) writeRestarts() {
 	s.heading("Restarts" + selection("latest", shownRestarts, len(s.Restarts)))
 	shown := latest(s.Restarts, shownRestarts)
 	for i, r := range shown {
-		s.line(1, withDetail(fmt.Sprintf("%s: %s %s, %s", s.ago(r.Time), r.Container, r.why(), exitCode(r.ExitCode)), r.Message))
+		s.line(1, withDetail(fmt.Sprintf("%s: %s %s, %s", s.ago(r.Time), r.Container, restartCause(r), exitCode(r.ExitCode)), r.Message))
 		if i == len(shown)-1 {
 			s.writeAttempts(r.Attempts)
 		} else if n := len(r.Attempts); n > 0 {
@@ -185,7 +186,7 @@ func (s *description) writeRestarts() {
 	}
 }
 
-func (s *description) writeAttempts(attempts []Attempt) {
+func (s *description) writeAttempts(attempts []status.Attempt) {
 	if hidden := len(attempts) - shownAttempts; hidden > 0 {
 		s.line(2, plural(hidden, "earlier attempt", "earlier attempts")+", then:")
 	}
@@ -201,7 +202,7 @@ func (s *description) writeEvents() {
 		return
 	}
 	events := slices.Clone(s.Events)
-	slices.SortStableFunc(events, func(a, b Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
+	slices.SortStableFunc(events, func(a, b status.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
 	rows := [][]string{{"Type", "Reason", "Age", "Container", "Message"}}
 	for _, e := range latest(events, shownEvents) {
 		when := age(s.Agent.Time.Sub(e.LastTimestamp))

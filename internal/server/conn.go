@@ -1,0 +1,127 @@
+package server
+
+import (
+	"net"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxSteps is enough for the handshakes of TLS and HTTP/2 and one answer. What a connection does
+// after that earns it no more time, or busy clients could hold every place.
+const maxSteps = 12
+
+// boundedConn tells its listener whether it is the client or the agent that has to act next.
+type boundedConn struct {
+	net.Conn
+	raw      syscall.RawConn
+	listener *boundedListener
+
+	// These are guarded by listener.mu.
+	progressed time.Time
+	steps      int
+	// starved is set while a read waits for the client.
+	starved, writing bool
+	// answering is set while the agent works on a request that must not be dropped.
+	answering bool
+	// kept is set once the client has been told that it can use the connection again.
+	kept             bool
+	finished, closed bool
+}
+
+func newBoundedConn(conn *net.TCPConn, listener *boundedListener) *boundedConn {
+	raw, _ := conn.SyscallConn() // fails only for a nil connection
+	return &boundedConn{Conn: conn, raw: raw, listener: listener, progressed: time.Now().Add(-timeInQueue(raw))}
+}
+
+func (c *boundedConn) locked(f func()) {
+	c.listener.mu.Lock()
+	defer c.listener.mu.Unlock()
+	f()
+}
+
+// Read waits before it reads, so that bytes are never out of the socket while the connection counts as starved.
+func (c *boundedConn) Read(p []byte) (int, error) {
+	_ = c.raw.Read(func(fd uintptr) bool { // the read below fails in the same way
+		readable := isReady(fd, unix.POLLIN)
+		c.locked(func() { c.starved = !readable })
+		return readable
+	})
+	c.locked(func() { c.starved = false })
+	return c.Conn.Read(p)
+}
+
+func (c *boundedConn) Write(p []byte) (int, error) {
+	c.locked(func() {
+		c.writing = true
+		c.progressLocked()
+	})
+	defer c.locked(func() { c.writing = false })
+	return c.Conn.Write(p)
+}
+
+// CloseWrite is how net/http begins half a second's wait after it has refused a request.
+func (c *boundedConn) CloseWrite() error {
+	c.locked(func() { c.finished = true })
+	return c.Conn.(*net.TCPConn).CloseWrite()
+}
+
+func (c *boundedConn) Close() error {
+	defer c.listener.remove(c)
+	return c.Conn.Close()
+}
+
+// LocalAddr is all of a connection that gRPC lets a call see, so it leads back here.
+func (c *boundedConn) LocalAddr() net.Addr { return connAddr{c.Conn.LocalAddr(), c} }
+
+type connAddr struct {
+	net.Addr
+	conn *boundedConn
+}
+
+func (c *boundedConn) setAnswering(answering bool) {
+	c.locked(func() {
+		if c.answering && !answering {
+			c.progressLocked()
+		}
+		c.answering = answering && c.steps < maxSteps
+	})
+}
+
+// keep reports whether the connection may stay open between requests. Half of the port's may.
+func (c *boundedConn) keep() (kept bool) {
+	capacity := c.listener.capacity()
+	c.locked(func() {
+		if !c.kept && !c.closed && c.listener.kept < capacity/2 {
+			c.kept = true
+			c.listener.kept++
+		}
+		kept = c.kept
+	})
+	return kept
+}
+
+func (c *boundedConn) progressLocked() {
+	if c.steps < maxSteps {
+		c.steps++
+		c.progressed = time.Now()
+	}
+}
+
+// stalledLocked reports whether the connection waits for its client, to send or to read.
+func (c *boundedConn) stalledLocked() bool {
+	stalled := c.finished
+	_ = c.raw.Control(func(fd uintptr) { // fails only if it is being closed
+		stalled = stalled || c.writing && !isReady(fd, unix.POLLOUT) || c.starved && !c.answering && !isReady(fd, unix.POLLIN)
+	})
+	return stalled
+}
+
+func isReady(fd uintptr, event int16) bool {
+	for {
+		if n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: event}}, 0); err != unix.EINTR { //nolint:errorlint // a bare errno
+			return n != 0
+		}
+	}
+}

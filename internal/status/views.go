@@ -1,0 +1,35 @@
+package status
+
+import "slices"
+
+// Brief is a copy with only the pod's present state: no probes, events or restarts.
+func (d *Document) Brief() *Document {
+	brief := *d
+	brief.Probes, brief.Events, brief.Restarts = []Probe{}, []Event{}, []Restart{}
+	return &brief
+}
+
+// WithoutOutput is a copy with none of the app's own output.
+func (d *Document) WithoutOutput() *Document {
+	public := *d
+	public.Restarts = slices.Clone(d.Restarts)
+	for i := range public.Restarts {
+		public.Restarts[i].Output = ""
+	}
+	for _, containers := range []*[]ContainerStatus{&public.Status.InitContainerStatuses, &public.Status.ContainerStatuses} {
+		*containers = slices.Clone(*containers)
+		for i := range *containers {
+			(*containers)[i].State.withholdOutput()
+			(*containers)[i].LastState.withholdOutput()
+		}
+	}
+	return &public
+}
+
+func (s *ContainerState) withholdOutput() {
+	if s.Terminated != nil && s.Terminated.MessageFromLogs {
+		end := *s.Terminated // others share the original
+		end.Message = ""
+		s.Terminated = &end
+	}
+}
