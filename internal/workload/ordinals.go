@@ -1,0 +1,82 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+)
+
+// ordinals is a StatefulSet's memory.
+type ordinals struct {
+	// settled is the last template that every pod had. Pods below the partition are made from it.
+	settled string
+}
+
+// decide fills the ordinals from the lowest, and empties or replaces them from the highest. A name is
+// free only once its pod is gone.
+func (o ordinals) decide(s scene) (ordinals, Plan) {
+	if o.settled == "" || len(s.pods) == s.Replicas && !slices.ContainsFunc(s.pods, s.outdated) && s.Partition == 0 {
+		o.settled = s.Revision
+	}
+	var plan Plan
+	highestFirst := slices.SortedFunc(slices.Values(s.pods), func(a, b Pod) int { return cmp.Compare(b.Index, a.Index) })
+	isWanted := func(p Pod) bool { return p.Index >= s.FirstOrdinal && p.Index < s.FirstOrdinal+s.Replicas }
+	wanted := filter(highestFirst, isWanted)
+	whole := o.fill(s, wanted, &plan)
+
+	surplus := filter(highestFirst, func(p Pod) bool { return !isWanted(p) })
+	switch {
+	case s.Parallel:
+		plan.stop(surplus...)
+	case whole && len(surplus) > 0:
+		plan.stop(surplus[0])
+	}
+	if next, found := nextToReplace(s, wanted, whole && len(surplus) == 0); found && len(plan.Start) == 0 {
+		plan.stop(next)
+	}
+	return o, plan
+}
+
+// fill starts the missing pods, and reports whether none was missing or unavailable.
+func (o ordinals) fill(s scene, wanted []Pod, plan *Plan) (whole bool) {
+	byIndex := make(map[int]Pod, len(wanted))
+	for _, p := range wanted {
+		byIndex[p.Index] = p
+	}
+	whole = true
+	for i := range s.Replicas {
+		p, exists := byIndex[s.FirstOrdinal+i]
+		if !exists {
+			start := Start{Revision: s.Revision, Index: s.FirstOrdinal + i}
+			if i < s.Partition {
+				start.Revision = o.settled
+			}
+			plan.Start = append(plan.Start, start)
+		}
+		if whole = whole && s.available(p); !whole && !s.Parallel {
+			break
+		}
+	}
+	return whole
+}
+
+// nextToReplace is the highest outdated pod, once all are available.
+//
+// Kubernetes would wait for ever on a pod that a bad template keeps from being ready, until someone
+// deletes it. Here it is replaced as soon as there is another template, unless that one is failing too.
+func nextToReplace(s scene, highestFirst []Pod, whole bool) (next Pod, found bool) {
+	inFlight := func(p Pod) bool { return p.Terminating || s.updated(p) && !s.available(p) }
+	if s.OnDelete || slices.ContainsFunc(highestFirst, inFlight) {
+		return Pod{}, false
+	}
+	due := filter(highestFirst, func(p Pod) bool {
+		return s.outdated(p) && p.Index-s.FirstOrdinal >= s.Partition && (whole || !p.ready())
+	})
+	switch {
+	case len(due) == 0:
+		return Pod{}, false
+	case whole:
+		return due[0], true
+	default:
+		return due[len(due)-1], true // the lowest holds back all the others
+	}
+}

@@ -1,0 +1,92 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Pod is what decisions need to know of a pod that exists.
+type Pod struct {
+	Name     string
+	Revision string
+	// Index is a StatefulSet's ordinal, or an Indexed Job's completion index.
+	Index   int
+	Created time.Time
+	// ReadySince is zero while the pod is not ready.
+	ReadySince time.Time
+	// Restarts counts the restarts of its containers, but for sidecars.
+	Restarts    int
+	Terminating bool
+}
+
+func (p Pod) ready() bool { return !p.Terminating && !p.ReadySince.IsZero() }
+
+// scene is the input of one decision.
+type scene struct {
+	Goal
+	// pods are all that exist, and live are those that are not terminating.
+	pods, live []Pod
+	now        time.Time
+}
+
+func newScene(goal Goal, pods []Pod, now time.Time) scene {
+	return scene{Goal: goal, pods: pods, live: filter(pods, func(p Pod) bool { return !p.Terminating }), now: now}
+}
+
+func (s scene) available(p Pod) bool { return p.ready() && s.now.Sub(p.ReadySince) >= s.MinReady }
+
+func (s scene) updated(p Pod) bool { return p.Revision == s.Revision }
+
+func (s scene) outdated(p Pod) bool { return !s.updated(p) }
+
+// ofRevision lists the live pods of one template.
+func (s scene) ofRevision(revision string) []Pod {
+	return filter(s.live, func(p Pod) bool { return p.Revision == revision })
+}
+
+// nextAvailable is when the next ready pod will have been so for minReadySeconds, or zero.
+func (s scene) nextAvailable() (next time.Time) {
+	for _, p := range s.live {
+		if p.ready() && !s.available(p) {
+			next = Earliest(next, p.ReadySince.Add(s.MinReady))
+		}
+	}
+	return next
+}
+
+// expendable picks the n pods that are the least loss, in the ReplicaSet controller's order: those
+// that are not ready, then those ready for the shortest time, the most restarted, and the newest.
+func expendable(pods []Pod, n int) []Pod {
+	rank := func(p Pod) int {
+		if p.ready() {
+			return 1
+		}
+		return 0
+	}
+	sorted := slices.SortedStableFunc(slices.Values(pods), func(a, b Pod) int {
+		return cmp.Or(rank(a)-rank(b), b.ReadySince.Compare(a.ReadySince), b.Restarts-a.Restarts, b.Created.Compare(a.Created))
+	})
+	return sorted[:max(n, 0)]
+}
+
+func filter(pods []Pod, keep func(Pod) bool) []Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(p Pod) bool { return !keep(p) })
+}
+
+func count(pods []Pod, matches func(Pod) bool) (n int) {
+	for _, p := range pods {
+		if matches(p) {
+			n++
+		}
+	}
+	return n
+}
+
+// Earliest is the first of two times, where zero means never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
