@@ -35,4 +35,3 @@ func TestAgreesWithAPIServer(t *testing.T) {
 		})
 	}
 }
-

@@ -1,0 +1,66 @@
+// Package service gives each Service a loopback address, and proxies TCP from there to its ready pods.
+//
+// The caller says which pods those are, with [Proxy.Apply]. One goroutine moves all bytes, from an
+// epoll loop, so a connection costs two descriptors and no goroutine.
+package service
+
+import "net/netip"
+
+// Config is all that the proxy is to serve.
+type Config struct {
+	Services []Service
+	// PodPorts has every port that pods must be free to listen on, with the name of its workload.
+	// Linux lets nobody listen on 0.0.0.0:P beside a listener on 127.x.y.z:P, so the proxy keeps off them.
+	PodPorts map[uint16]string
+}
+
+// Service is one Service. Its Name, with the namespace, decides its address.
+type Service struct {
+	Name  string
+	Ports []Port
+}
+
+// Port is one of a Service's ports.
+type Port struct {
+	Port uint16
+	// FixedTarget is the port that its pods listen on if that cannot move, and else 0.
+	FixedTarget uint16
+	// Publish has addresses to serve it on, beside the Service's own.
+	Publish []netip.AddrPort
+	// Targets are the pods that are ready.
+	Targets []Target
+}
+
+// Target is where a pod listens.
+type Target struct {
+	Pod  string
+	Addr netip.AddrPort
+}
+
+// Status is a Service's present state.
+type Status struct {
+	Name    string
+	Address netip.Addr
+	Ports   []PortStatus
+}
+
+// PortStatus is the present state of a Service's port.
+type PortStatus struct {
+	Port uint16
+	// Listeners has the Service's own address, and then the published ones.
+	Listeners []ListenerStatus
+	// Pods get its new connections.
+	Pods []string
+	// Open connections are among the Total, as are those that Failed: no pod took them, or there were too many.
+	Open          int
+	Total, Failed uint64
+}
+
+// ListenerStatus says how an address is served.
+type ListenerStatus struct {
+	Addr netip.AddrPort
+	// Direct means that the pod itself listens there. Connections reach it ready or not, and uncounted.
+	Direct bool
+	// Problem says why the address is not served, and how to mend that.
+	Problem string
+}
