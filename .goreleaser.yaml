@@ -8,9 +8,7 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     tags: [grpcnotrace]
-    # Inlining only within the standard library, and packing functions closer, save 0.6 MiB.
-    gcflags: [all=-l, std=]
-    ldflags: ["-s -w -funcalign=16 -X main.version={{ .Version }}"]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
     goos: [linux]
     goarch: [amd64, arm64]
     mod_timestamp: "{{ .CommitTimestamp }}"

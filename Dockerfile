@@ -7,8 +7,8 @@ COPY cmd cmd
 COPY internal internal
 ARG VERSION=devel
 # The same settings as in .goreleaser.yaml; a test compares their tags.
-RUN CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -gcflags all=-l -gcflags std= \
-    -ldflags "-s -w -funcalign=16 -X main.version=${VERSION}" -o /probe-agent ./cmd/probe-agent
+RUN CGO_ENABLED=0 go build -trimpath -tags grpcnotrace \
+    -ldflags "-s -w -X main.version=${VERSION}" -o /probe-agent ./cmd/probe-agent
 
 FROM scratch
 # For probes that verify TLS against the system's roots.

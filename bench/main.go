@@ -60,8 +60,8 @@ func (b *bench) run(only []string) (err error) {
 	if b.agent == "" {
 		b.agent = filepath.Join(b.dir, "probe-agent")
 		// As in .goreleaser.yaml.
-		build := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace", "-gcflags", "all=-l", "-gcflags", "std=",
-			"-ldflags", "-s -w -funcalign=16", "-o", b.agent, "./cmd/probe-agent")
+		build := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace",
+			"-ldflags", "-s -w", "-o", b.agent, "./cmd/probe-agent")
 		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 		if err := build.Run(); err != nil {
 			return fmt.Errorf("build the agent: %w", err)

@@ -8,10 +8,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/probe-agent/probe-agent/internal/lint"
-	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 func newLintCommand() *cobra.Command {
@@ -84,13 +82,4 @@ func writeRules(w io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", rule.ID, rule.Severity, rule.Summary)
 	}
 	return table.Flush()
-}
-
-// logLintWarnings tells whoever never runs lint about what is graver than a note.
-func logLintWarnings(log *zap.Logger, pod *spec.Pod) {
-	for _, finding := range lint.Run([]*spec.Pod{pod}, lint.Options{}) {
-		if finding.Severity >= lint.Warning {
-			log.Warn(finding.String())
-		}
-	}
 }

@@ -5,11 +5,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
-
-	"github.com/probe-agent/probe-agent/internal/manifest"
 )
 
 func TestLintExitStatus(t *testing.T) {
@@ -36,17 +31,5 @@ func TestLintExitStatus(t *testing.T) {
 		if want.fails && (exit == nil || exit.code != 1) || !want.fails && err != nil || !strings.Contains(out.String(), want.output) {
 			t.Errorf("lint %s: got %v and\n%s", args, err, &out)
 		}
-	}
-}
-
-func TestStartLogsLintWarningsButNoNotes(t *testing.T) {
-	pod, err := manifest.FromFlags(manifest.ProbeFlags{Liveness: "exec:check", FailureThreshold: 1})
-	if err != nil {
-		t.Fatal(err)
-	}
-	core, logs := observer.New(zap.DebugLevel)
-	logLintWarnings(zap.New(core), pod)
-	if entries := logs.All(); len(entries) != 1 || !strings.HasSuffix(entries[0].Message, "[liveness-single-failure]") {
-		t.Errorf("got %v", entries)
 	}
 }

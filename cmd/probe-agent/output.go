@@ -1,15 +1,22 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 func writeJSON[T any](w io.Writer, value T) error { return safetext.WriteJSON(w, value, "  ") }
 
-func isTerminal(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("TERM") != "dumb"
+func isTerminal(file *os.File) bool { return safetext.IsTerminal(file) }
+
+func printWarnings(cmd *cobra.Command, warnings []spec.Problem) {
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", safetext.OneLine(warning.String()))
+	}
 }

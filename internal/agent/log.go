@@ -1,4 +1,4 @@
-package main
+package agent
 
 import (
 	"bytes"
@@ -7,9 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 const (
@@ -18,30 +19,25 @@ const (
 	logFlushTime = time.Second
 )
 
-type logFlags struct{ level, format *choice }
+// LogOptions are the words that --log.level and --log.format take.
+type LogOptions struct{ Level, Format string }
 
-func (f *logFlags) register(flags *pflag.FlagSet) {
-	f.level, f.format = newChoice("info", "debug", "warn", "error"), newChoice("console", "json")
-	flags.Var(f.level, "log.level", "least severe level to log")
-	flags.Var(f.format, "log.format", "format of the log")
-}
-
-// open returns a logger that never blocks, and a function that flushes it.
-func (f *logFlags) open() (*zap.Logger, func()) {
+// Open returns a logger that never blocks, and a function that flushes it.
+func (o LogOptions) Open() (*zap.Logger, func()) {
 	config := zapcore.EncoderConfig{
 		TimeKey: "time", LevelKey: "level", NameKey: "container", MessageKey: "message", ConsoleSeparator: " ",
 		EncodeTime: zapcore.RFC3339NanoTimeEncoder, EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeDuration: zapcore.StringDurationEncoder,
 	}
 	encoder := zapcore.NewJSONEncoder(config)
-	if f.format.value == "console" {
+	if o.Format == "console" {
 		config.EncodeTime, config.EncodeLevel = zapcore.ISO8601TimeEncoder, zapcore.CapitalLevelEncoder
 		config.EncodeName = func(name string, out zapcore.PrimitiveArrayEncoder) { out.AppendString(name + ":") }
-		if isTerminal(os.Stderr) && os.Getenv("NO_COLOR") == "" {
+		if safetext.IsTerminal(os.Stderr) && os.Getenv("NO_COLOR") == "" {
 			config.EncodeTime, config.EncodeLevel = zapcore.TimeEncoderOfLayout("15:04:05.000"), zapcore.CapitalColorLevelEncoder
 		}
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
-	level, _ := zapcore.ParseLevel(f.level.value) // each choice is a level
+	level, _ := zapcore.ParseLevel(o.Level) // each choice is a level
 	queue := &logQueue{lines: make(chan []byte, logBacklog), flushed: make(chan struct{})}
 	log := zap.New(zapcore.NewCore(encoder, zapcore.AddSync(queue), level))
 	go queue.drain(os.Stderr, log)

@@ -1,4 +1,4 @@
-package main
+package agent
 
 import (
 	"errors"
@@ -38,7 +38,7 @@ func TestReloadNoticesAChangeWhileWatchesAreSet(t *testing.T) {
 				t.Fatal(err)
 			}
 			files, loads := []string{dir + "/etc/app/pod.yaml"}, make(chan struct{}, 1)
-			r := newReloader(files, statFiles(files), &agent{log: zap.NewNop()}, func() error {
+			r := (&Agent{Log: zap.NewNop()}).NewReloader(files, StatFiles(files), func() error {
 				select {
 				case loads <- struct{}{}:
 				default:
@@ -64,7 +64,7 @@ func TestReloadNoticesAChangeWhileWatchesAreSet(t *testing.T) {
 				return places
 			}
 			var running sync.WaitGroup
-			running.Go(func() { r.run(t.Context()) })
+			running.Go(func() { r.Run(t.Context()) })
 			t.Cleanup(running.Wait)
 
 			await := func(what string, done <-chan struct{}) {

@@ -1,26 +1,31 @@
-package main
+package agent
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/input"
 )
 
-// fileStates has what is behind each name and its links, or nil for a file that is gone.
-type fileStates map[string]os.FileInfo
+// FileStates has what is behind each name and its links. A file that is gone, or can be read only once, is left out.
+type FileStates map[string]os.FileInfo
 
-func statFiles(files []string) fileStates {
-	states := fileStates{}
-	for _, file := range files {
-		states[file], _ = os.Stat(file)
+// StatFiles looks at files, and at the manifests in directories.
+func StatFiles(paths []string) FileStates {
+	states := FileStates{}
+	for _, path := range paths {
+		files, _ := input.ManifestsAt(path) // the load reports this
+		for _, file := range files {
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && file != "-" {
+				states[file] = info
+			}
+		}
 	}
 	return states
 }
 
 func sameState(a, b os.FileInfo) bool {
-	if a == nil || b == nil {
-		return a == nil && b == nil
-	}
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 

@@ -1,45 +1,57 @@
-package main
+package agent
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
 
-	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 // notifyPatience is how long a last message may hold up the agent's exit, and how soon a lost one is sent again.
 const notifyPatience = time.Second
 
-// notifySystemd keeps systemd informed until ctx ends.
-func notifySystemd(ctx context.Context, p *pod.Pod, log *zap.Logger) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		(&notifier{pod: p, log: log}).run(ctx)
-	}()
-	<-ctx.Done()
-	select {
-	case <-done:
-	case <-time.After(notifyPatience): // a send blocks while the socket is full
+// Unit is what systemd is told about: a pod, or all of up's workloads.
+type Unit interface {
+	Health(question spec.ProbeType) []string
+	Changed() <-chan struct{}
+	Terminating() bool
+}
+
+// NotifySystemd keeps systemd informed, if it listens.
+func (a *Agent) NotifySystemd(unit Unit) Task {
+	return func(ctx context.Context) {
+		if os.Getenv("NOTIFY_SOCKET") == "" {
+			return
+		}
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			(&systemdNotifier{unit: unit, log: a.Log}).run(ctx)
+		}()
+		<-ctx.Done()
+		select {
+		case <-done:
+		case <-time.After(notifyPatience): // a send blocks while the socket is full
+		}
 	}
 }
 
-// notifier remembers what systemd has been told.
-type notifier struct {
-	pod *pod.Pod
-	log *zap.Logger
+// systemdNotifier remembers what systemd has been told.
+type systemdNotifier struct {
+	unit Unit
+	log  *zap.Logger
 
 	ready, stopping bool
-	standing        string
+	status          string
 	complained      bool
 }
 
 // run feeds the watchdog whatever the app's health, which is for the probes to act on.
-func (n *notifier) run(ctx context.Context) {
+func (n *systemdNotifier) run(ctx context.Context) {
 	var watchdog <-chan time.Time
 	if limit, err := daemon.SdWatchdogEnabled(false); err != nil {
 		n.log.Warn("cannot feed systemd's watchdog", zap.Error(err))
@@ -50,7 +62,7 @@ func (n *notifier) run(ctx context.Context) {
 	}
 	for {
 		var retry <-chan time.Time
-		changed, leaving := n.pod.Changed(), ctx.Err() != nil
+		changed, leaving := n.unit.Changed(), ctx.Err() != nil
 		if !n.update(leaving) {
 			retry = time.After(notifyPatience)
 		}
@@ -68,29 +80,29 @@ func (n *notifier) run(ctx context.Context) {
 }
 
 // update reports whether systemd is now up to date.
-func (n *notifier) update(leaving bool) bool {
-	standing, reasons := "ready", n.pod.Health(spec.Readiness)
+func (n *systemdNotifier) update(leaving bool) bool {
+	status, reasons := "ready", n.unit.Health(spec.Readiness)
 	if len(reasons) > 0 {
-		standing = "not ready: " + reasons[0]
+		status = "not ready: " + reasons[0]
 	}
 	if len(reasons) == 0 && !n.ready {
 		if n.ready = n.send(daemon.SdNotifyReady); !n.ready {
 			return false
 		}
 	}
-	if !n.stopping && (leaving || n.pod.Terminating()) {
+	if !n.stopping && (leaving || n.unit.Terminating()) {
 		if n.stopping = n.send(daemon.SdNotifyStopping); !n.stopping {
 			return false
 		}
 	}
-	if standing != n.standing && !n.send("STATUS="+standing) {
+	if status != n.status && !n.send("STATUS="+status) {
 		return false
 	}
-	n.standing = standing
+	n.status = status
 	return true
 }
 
-func (n *notifier) send(message string) bool {
+func (n *systemdNotifier) send(message string) bool {
 	_, err := daemon.SdNotify(false, message)
 	if err != nil && !n.complained {
 		n.complained = true

@@ -1,9 +1,10 @@
-package main
+package agent
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -11,15 +12,19 @@ import (
 	"github.com/fsnotify/fsnotify"
 	"go.uber.org/zap"
 
+	"github.com/probe-agent/probe-agent/internal/input"
 	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // settleTime is how long files must stay as they are before they are read, so that none is read half written.
 const settleTime = 200 * time.Millisecond
 
-// reloader calls load, never twice at once, on request and when one of its files changes.
-type reloader struct {
-	agent     *agent
+// Reloader calls load, never twice at once, on request and when one of its files changes.
+type Reloader struct {
+	// AwaitWriters puts off a reload while a file is open for writing, since its first half may well load.
+	AwaitWriters bool
+
+	agent     *Agent
 	files     []string
 	load      func() error
 	requested chan struct{}
@@ -28,29 +33,32 @@ type reloader struct {
 	places  func(file string) []string
 	warned  bool
 	// loaded is the files as they were for the configuration in force, and seen as they were at the last look.
-	loaded, seen fileStates
+	loaded, seen FileStates
 }
 
-func newReloader(files []string, loaded fileStates, a *agent, load func() error) *reloader {
-	r := &reloader{agent: a, files: files, load: load, places: placesToWatch, requested: make(chan struct{}, 1), loaded: loaded, seen: loaded}
+// NewReloader follows files and directories, which were as in loaded just before they were last read.
+func (a *Agent) NewReloader(files []string, loaded FileStates, load func() error) *Reloader {
+	r := &Reloader{agent: a, files: files, load: load, places: placesToWatch, requested: make(chan struct{}, 1), loaded: loaded, seen: loaded}
 	if len(files) == 0 {
 		return r
 	}
 	var err error
 	if r.watcher, err = fsnotify.NewWatcher(); err != nil {
-		a.log.Warn("cannot watch the files; send SIGHUP to reload", zap.Error(err))
+		a.Log.Warn("cannot watch the files; send SIGHUP to reload", zap.Error(err))
 	}
 	return r
 }
 
-func (r *reloader) request() {
+// Request asks for a reload, changed or not.
+func (r *Reloader) Request() {
 	select {
 	case r.requested <- struct{}{}:
 	default:
 	}
 }
 
-func (r *reloader) run(ctx context.Context) {
+// Run is a Task.
+func (r *Reloader) Run(ctx context.Context) {
 	var (
 		events              <-chan fsnotify.Event
 		overruns            <-chan error
@@ -77,7 +85,7 @@ func (r *reloader) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-settled:
-			if settled = time.After(settleTime); !r.changed() {
+			if settled = time.After(settleTime); !r.changed() && !r.isBeingWritten() {
 				settled = nil
 				r.reload()
 			}
@@ -86,7 +94,7 @@ func (r *reloader) run(ctx context.Context) {
 			settled = nil
 			r.reload()
 		case err := <-overruns:
-			r.agent.log.Debug("file events were lost", zap.Error(err))
+			r.agent.Log.Debug("file events were lost", zap.Error(err))
 		case event := <-events:
 			wokenByWrite = event.Op == fsnotify.Write
 		case <-watchAgain:
@@ -94,7 +102,7 @@ func (r *reloader) run(ctx context.Context) {
 	}
 }
 
-func (r *reloader) reload() {
+func (r *Reloader) reload() {
 	err := r.refuseEmptied()
 	if err == nil {
 		err = r.load()
@@ -102,18 +110,18 @@ func (r *reloader) reload() {
 	r.agent.reloadFailed.Store(err != nil)
 	if err != nil {
 		const errorLimit = 2 << 10
-		r.agent.log.Error("cannot reload; the old configuration stays", zap.String("error", safetext.OneLine(safetext.Shorten(err.Error(), errorLimit))))
+		r.agent.Log.Error("cannot reload; the old configuration stays", zap.String("error", safetext.OneLine(safetext.Shorten(err.Error(), errorLimit))))
 		return
 	}
 	r.loaded = r.seen
-	r.agent.log.Info("configuration reloaded")
+	r.agent.Log.Info("configuration reloaded")
 }
 
 // refuseEmptied catches a failed `render > file`. The other files may well load without this one,
 // and leave a probe without the variables that it needs to pass.
-func (r *reloader) refuseEmptied() error {
-	for _, file := range r.files {
-		if was, is := r.loaded[file], r.seen[file]; was != nil && is != nil && was.Size() > 0 && is.Size() == 0 {
+func (r *Reloader) refuseEmptied() error {
+	for file, was := range r.loaded {
+		if is := r.seen[file]; is != nil && was.Size() > 0 && is.Size() == 0 {
 			return fmt.Errorf("%s is empty", file)
 		}
 	}
@@ -121,15 +129,19 @@ func (r *reloader) refuseEmptied() error {
 }
 
 // changed compares the files with how they were at the last call.
-func (r *reloader) changed() bool {
+func (r *Reloader) changed() bool {
 	before := r.seen
-	r.seen = statFiles(r.files)
-	return slices.ContainsFunc(r.files, func(file string) bool { return !sameState(before[file], r.seen[file]) })
+	r.seen = StatFiles(r.files)
+	return !maps.EqualFunc(before, r.seen, sameState)
+}
+
+func (r *Reloader) isBeingWritten() bool {
+	return r.AwaitWriters && slices.ContainsFunc(slices.Collect(maps.Keys(r.seen)), isOpenForWriting)
 }
 
 // watch moves the watches to where the files are now. It reports false if the way to one changed meanwhile:
 // that may have been in a place not yet watched, and then no event follows.
-func (r *reloader) watch() (complete bool) {
+func (r *Reloader) watch() (complete bool) {
 	wanted := r.wantedPlaces()
 	for _, path := range r.watcher.WatchList() {
 		if !slices.Contains(wanted, path) {
@@ -143,15 +155,21 @@ func (r *reloader) watch() (complete bool) {
 		}
 		if err != nil && !r.warned {
 			r.warned = true // the log may be a neighbour, and each line another event
-			r.agent.log.Warn("cannot watch for changes; send SIGHUP to reload", zap.String("path", path), zap.Error(err))
+			r.agent.Log.Warn("cannot watch for changes; send SIGHUP to reload", zap.String("path", path), zap.Error(err))
 		}
 	}
 	return slices.Equal(wanted, r.wantedPlaces())
 }
 
-func (r *reloader) wantedPlaces() (places []string) {
-	for _, file := range r.files {
-		places = append(places, r.places(file)...)
+func (r *Reloader) wantedPlaces() (places []string) {
+	for _, path := range r.files {
+		places = append(places, r.places(path)...)
+		files, _ := input.ManifestsAt(path) // the load reports this
+		for _, file := range files {
+			if file != path {
+				places = append(places, r.places(file)...)
+			}
+		}
 	}
 	return places
 }

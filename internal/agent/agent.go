@@ -1,0 +1,160 @@
+// Package agent wires a pod to what surrounds it: its servers, reloads, signals, log, state and systemd.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"go.uber.org/zap"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/poll"
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/server"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// Options is what every long-running command takes. Errors name the flags that its fields come from.
+type Options struct {
+	Log LogOptions
+	// Ports gets its token and its log from the agent.
+	Ports         server.Options
+	TokenFile     string
+	ReportOnly    bool
+	Host, Version string
+}
+
+// Agent is what a process has one of, however many pods it looks after.
+type Agent struct {
+	Log      *zap.Logger
+	Reaper   *process.Reaper
+	Handlers handlers.Environment
+	Server   *server.Server
+
+	options      Options
+	flushLog     func()
+	signals      chan os.Signal
+	reloadFailed atomic.Bool
+}
+
+// Open does all that can fail before anything is started, and from then on catches the given signals.
+// The caller closes the agent.
+func Open(options Options, signals ...os.Signal) (*Agent, error) {
+	a := &Agent{
+		Handlers: handlers.Environment{Host: options.Host, Version: options.Version, Secrets: &handlers.Secrets{}},
+		options:  options, signals: make(chan os.Signal, 64),
+	}
+	if len(signals) > 0 {
+		signal.Notify(a.signals, signals...)
+	}
+	// A closed output pipe must not end the agent. Ignoring the signal instead would pass on to children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	a.Log, a.flushLog = options.Log.Open()
+	a.Reaper = process.NewReaper()
+	var err error
+	if a.Handlers.Poller, err = poll.New(); err != nil {
+		a.Log.Info("probes will cost a little more CPU than usual", zap.Error(err))
+	}
+	if err := a.listen(); err != nil {
+		a.Close()
+		return nil, err
+	}
+	if err := a.Reaper.AdoptOrphans(); err != nil {
+		a.Log.Warn("descendants that leave their process group will not be found", zap.Error(err))
+	}
+	reserveThreads()
+	return a, nil
+}
+
+// Close lets go of all that Open took.
+func (a *Agent) Close() {
+	if a.Server != nil {
+		a.Server.Close()
+	}
+	a.Handlers.Poller.Close()
+	a.Reaper.Close()
+	a.flushLog()
+}
+
+func (a *Agent) listen() (err error) {
+	ports := a.options.Ports
+	ports.Log = a.Log
+	if ports.Token, err = a.openToken(); err != nil {
+		return fmt.Errorf("--token-file: %w", err)
+	}
+	a.Server, err = server.Listen(ports)
+	return err
+}
+
+func (a *Agent) openToken() (server.TokenSource, error) {
+	file := a.options.TokenFile
+	if file == "" {
+		return nil, nil
+	}
+	source := func() (string, error) { return a.Handlers.Secrets.ReadFile(file) }
+	switch token, err := source(); {
+	case err != nil:
+		return nil, err
+	case token == "":
+		return nil, fmt.Errorf("%s is empty", file)
+	case !httpguts.ValidHeaderFieldValue(token) || token != strings.TrimSpace(token):
+		return nil, fmt.Errorf("%s must hold one line, with no white space before it, or no header could carry it", file)
+	}
+	return source, nil
+}
+
+// Adopt takes note of a pod's secrets, and tells whoever never runs lint what is wrong with it.
+func (a *Agent) Adopt(podSpec *spec.Pod) {
+	a.Handlers.Secrets.Learn(podSpec)
+	for _, finding := range lint.Warnings(podSpec) {
+		a.Log.Warn(finding.String())
+	}
+}
+
+// LogWarnings logs what was odd about the input.
+func (a *Agent) LogWarnings(warnings []spec.Problem) {
+	for _, warning := range warnings {
+		a.Log.Warn(safetext.OneLine(warning.String()))
+	}
+}
+
+// LastReloadSucceeded is true before the first.
+func (a *Agent) LastReloadSucceeded() bool { return !a.reloadFailed.Load() }
+
+// Task is work that goes on until its context ends.
+type Task func(context.Context)
+
+// Beside runs main with the tasks beside it, and returns when all have ended.
+func Beside(main func(), tasks ...Task) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	for _, task := range tasks {
+		running.Go(func() { task(ctx) })
+	}
+	main()
+}
+
+// OnSignals hands each signal that was given to Open to handle.
+func (a *Agent) OnSignals(handle func(syscall.Signal)) Task {
+	return func(ctx context.Context) {
+		for {
+			select {
+			case sig := <-a.signals:
+				handle(sig.(syscall.Signal))
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}

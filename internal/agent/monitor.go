@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// MonitorOptions is what `monitor` takes.
+type MonitorOptions struct {
+	Options
+	// Finder is zero unless the agent is to attach to a process.
+	Finder process.Finder
+}
+
+func (o MonitorOptions) attached() bool { return o.Finder != process.Finder{} }
+
+// Monitor probes an app that something else started, until it is told to stop.
+func Monitor(in *input.Input, options MonitorOptions) error {
+	if options.Finder.PIDFile != "" && options.Finder.Name != "" {
+		return errors.New("give --pid-file or --process, not both")
+	}
+	if options.attached() && runtime.GOOS != "linux" {
+		return errors.New("--pid-file and --process need Linux")
+	}
+	loaded := StatFiles(in.Files) // first, so that a change during the load is not missed
+	podSpec, warnings, err := options.load(in)
+	if err != nil {
+		return err
+	}
+	options.Host = in.Host
+	a, err := Open(options.Options, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	a.LogWarnings(warnings)
+	a.Adopt(podSpec)
+
+	var behind pod.Runtime = &runtimes.Assumed{Reaper: a.Reaper, Handlers: a.Handlers}
+	if options.attached() {
+		behind = &runtimes.Attached{Finder: options.Finder, Reaper: a.Reaper, Handlers: a.Handlers}
+	} else if hasExecProbe(podSpec) {
+		a.Log.Info("exec probes run in the agent's own file system; --pid-file or --process runs them in the app's")
+	}
+	p := a.newPod(podSpec, pod.Options{Runtime: behind})
+
+	reloads := a.NewReloader(in.Reloadable(), loaded, func() error {
+		podSpec, warnings, err := options.load(in)
+		if err == nil {
+			a.LogWarnings(warnings)
+			a.Adopt(podSpec)
+			p.Reload(podSpec)
+		}
+		return err
+	})
+	a.serve(p, reloads.Run, a.OnSignals(func(sig syscall.Signal) {
+		if sig == syscall.SIGHUP {
+			reloads.Request()
+		} else {
+			p.Terminate()
+		}
+	}))
+	return nil
+}
+
+func (o MonitorOptions) load(in *input.Input) (*spec.Pod, []spec.Problem, error) {
+	podSpec, warnings, err := in.Probed()
+	if err != nil || !o.attached() {
+		return podSpec, warnings, err
+	}
+	var names []string
+	for _, c := range podSpec.AllContainers() {
+		if c.Role != spec.Init {
+			names = append(names, c.Name)
+		}
+	}
+	if len(names) > 1 {
+		return nil, nil, fmt.Errorf("%s has several containers (%s); say with --container which one the process is",
+			podSpec.Workload(), strings.Join(names, ", "))
+	}
+	return podSpec, warnings, nil
+}
+
+func hasExecProbe(podSpec *spec.Pod) bool {
+	return slices.ContainsFunc(podSpec.AllContainers(), func(c *spec.Container) bool {
+		return slices.ContainsFunc(c.Probes(), (*spec.Probe).RunsCommand)
+	})
+}

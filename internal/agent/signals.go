@@ -1,0 +1,57 @@
+package agent
+
+import (
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// forwardedSignals lists every signal that the agent has no use for.
+func forwardedSignals() (signals []os.Signal) {
+	last := syscall.Signal(31)
+	if runtime.GOOS == "linux" {
+		last = 64 // with the real-time ones
+	}
+	for sig := syscall.Signal(1); sig <= last; sig++ {
+		if !isForTheAgent(sig) {
+			signals = append(signals, sig)
+		}
+	}
+	return signals
+}
+
+func isForTheAgent(sig syscall.Signal) bool {
+	switch sig {
+	case syscall.SIGTERM, syscall.SIGINT, syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD, syscall.SIGPIPE:
+		return true
+	case syscall.SIGURG, syscall.SIGPROF: // the Go runtime's
+		return true
+	case syscall.SIGHUP: // under nohup it stays ignored, by the app too
+		return signal.Ignored(sig)
+	case syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU: // an app that Ctrl-Z stopped would be killed for hanging
+		return hasTerminal()
+	case syscall.SIGABRT: // systemd's watchdog ends a stuck agent with it
+		return os.Getenv("WATCHDOG_USEC") != ""
+	case syscall.SIGXCPU: // under a limit, the kernel sends these about the agent's own use
+		return isLimited(unix.RLIMIT_CPU)
+	case syscall.SIGXFSZ:
+		return isLimited(unix.RLIMIT_FSIZE)
+	}
+	return false
+}
+
+func hasTerminal() bool {
+	terminal, err := os.OpenFile("/dev/tty", os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		terminal.Close()
+	}
+	return err == nil
+}
+
+func isLimited(resource int) bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(resource, &limit) == nil && limit.Cur != unix.RLIM_INFINITY
+}

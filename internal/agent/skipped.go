@@ -1,0 +1,93 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// skipped names what the input asks for and `run` does not do.
+func skipped(podSpec *spec.Pod, result *manifest.Result, _ RunOptions) (lines []string) {
+	if forUp := slices.Concat(otherObjects(podSpec, result), controllerFields(podSpec.Controller)); len(forUp) > 0 {
+		lines = append(lines, "run starts one pod, now, so it skips "+list(forUp)+"; up honours these")
+	}
+	if ignored := IgnoredSettings(podSpec, false, false); ignored != "" {
+		lines = append(lines, ignored)
+	}
+	return lines
+}
+
+func otherObjects(podSpec *spec.Pod, result *manifest.Result) (names []string) {
+	for _, other := range result.Pods {
+		if other.Origin != podSpec.Origin {
+			names = append(names, other.Workload())
+		}
+	}
+	for _, service := range result.Services {
+		names = append(names, "Service/"+service.Name)
+	}
+	const most = 10
+	if len(names) > most {
+		return append(names[:most], fmt.Sprintf("%d more objects", len(names)-most))
+	}
+	return names
+}
+
+func controllerFields(c *spec.Controller) (fields []string) {
+	if c == nil {
+		return nil
+	}
+	if c.Replicas != 1 {
+		fields = append(fields, fmt.Sprintf("replicas: %d", c.Replicas))
+	}
+	if job := c.Job; job != nil && job.Completions != nil && *job.Completions != 1 {
+		fields = append(fields, fmt.Sprintf("completions: %d", *job.Completions))
+	}
+	if c.Job != nil && c.Job.Parallelism != 1 {
+		fields = append(fields, fmt.Sprintf("parallelism: %d", c.Job.Parallelism))
+	}
+	if c.Cron != nil {
+		fields = append(fields, "the CronJob's schedule")
+	}
+	if c.Job != nil && c.Job.Suspend || c.Cron != nil && c.Cron.Suspend {
+		fields = append(fields, "suspend: true")
+	}
+	return fields
+}
+
+// IgnoredSettings names, in a line for the log, the settings of a pod that need a container runtime.
+// It is empty if there are none.
+func IgnoredSettings(podSpec *spec.Pod, mountsVolumes, enforcesMemory bool) string {
+	var names []string
+	note := func(name string, present bool) {
+		if present && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, c := range podSpec.AllContainers() {
+		note("images", c.Image != "")
+		note("volumes", len(c.Mounts) > 0 && !mountsVolumes)
+		note("resource limits", !enforcesMemory && (c.Resources.CPU.Limit > 0 || c.Resources.Memory.Limit > 0))
+		note("CPU limits", enforcesMemory && c.Resources.CPU.Limit > 0)
+		note("capabilities.add", len(c.Security.AddCapabilities) > 0)
+		for _, setting := range c.Security.Ignored {
+			note(setting, true)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "containers run as local processes, so their " + list(names) + " are ignored"
+}
+
+func list(names []string) string {
+	last := len(names) - 1
+	if last == 0 {
+		return safetext.OneLine(names[0])
+	}
+	return safetext.OneLine(strings.Join(names[:last], ", ") + " and " + names[last])
+}

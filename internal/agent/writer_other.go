@@ -1,0 +1,5 @@
+//go:build !linux
+
+package agent
+
+func isOpenForWriting(string) bool { return false }
