@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/probe-agent/probe-agent/internal/agent"
+	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 const defaultAddress = "127.0.0.1:9911"
@@ -30,12 +32,23 @@ func addAgentFlags(cmd *cobra.Command, o *agent.Options) {
 	o.Version = agentVersion()
 	flags.StringVar(&o.Ports.WebAddress, "web.listen-address", defaultAddress, "`address` to serve HTTP on, or empty for none")
 	flags.StringVar(&o.Ports.WebConfigFile, "web.config.file", "", "exporter-toolkit `file` that turns on TLS and basic auth")
+	flags.StringSliceVar(&o.Ports.AllowedHosts, "web.allowed-hosts", nil, "answer only requests for these host `names`, against DNS rebinding (default any)")
 	flags.StringVar(&o.Ports.GRPCAddress, "grpc.listen-address", "", "`address` to serve grpc.health.v1 on")
+	flags.StringVar(&o.Ports.GRPCTLS.CertFile, "grpc.tls.cert-file", "", "PEM `file` of a certificate, which turns on TLS for the gRPC port")
+	flags.StringVar(&o.Ports.GRPCTLS.KeyFile, "grpc.tls.key-file", "", "PEM `file` of that certificate's key")
+	flags.StringVar(&o.Ports.GRPCTLS.ClientCAFile, "grpc.tls.client-ca-file", "", "PEM `file` of the authorities whose clients alone may use the gRPC port")
 	flags.StringVar(&o.TokenFile, "token-file", "", "`file` with the token that writes, such as pause, need")
+	flags.BoolVar(&o.CreateToken, "token.create", false, "make --token-file, with a random token, if it is not there")
 	flags.BoolVar(&o.ReportOnly, "report-only", false, "run and report the probes, but kill nothing")
 }
 
 func addBackoffFlags(cmd *cobra.Command, backoff *pod.Backoff) {
 	cmd.Flags().DurationVar(&backoff.Initial, "backoff.initial", 10*time.Second, "first delay between restarts")
 	cmd.Flags().DurationVar(&backoff.Max, "backoff.max", 5*time.Minute, "longest delay between restarts")
+}
+
+func newHandlerEnvironment(podSpec *spec.Pod, host string) handlers.Environment {
+	env := handlers.Environment{Host: host, Version: agentVersion(), Secrets: &handlers.Secrets{}}
+	env.Secrets.Learn(podSpec)
+	return env
 }

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"go.uber.org/zap"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/lint"
@@ -29,6 +27,7 @@ type Options struct {
 	// Ports gets its token and its log from the agent.
 	Ports         server.Options
 	TokenFile     string
+	CreateToken   bool
 	ReportOnly    bool
 	Host, Version string
 }
@@ -93,23 +92,6 @@ func (a *Agent) listen() (err error) {
 	}
 	a.Server, err = server.Listen(ports)
 	return err
-}
-
-func (a *Agent) openToken() (server.TokenSource, error) {
-	file := a.options.TokenFile
-	if file == "" {
-		return nil, nil
-	}
-	source := func() (string, error) { return a.Handlers.Secrets.ReadFile(file) }
-	switch token, err := source(); {
-	case err != nil:
-		return nil, err
-	case token == "":
-		return nil, fmt.Errorf("%s is empty", file)
-	case !httpguts.ValidHeaderFieldValue(token) || token != strings.TrimSpace(token):
-		return nil, fmt.Errorf("%s must hold one line, with no white space before it, or no header could carry it", file)
-	}
-	return source, nil
 }
 
 // Adopt takes note of a pod's secrets, and tells whoever never runs lint what is wrong with it.

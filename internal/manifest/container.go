@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
@@ -48,7 +50,7 @@ func (r *podReader) readContainer(v value, role spec.Role) *spec.Container {
 	reader.readProbesAndHooks(v)
 	reader.readEnv(v)
 	c.Fields = map[string]spec.Position{}
-	for _, key := range slices.Concat(probeKeys, []string{"lifecycle", "command", "ports"}) {
+	for _, key := range slices.Concat(probeKeys, []string{"lifecycle", "command", "args", "ports"}) {
 		recordFields(c.Fields, key, v.peek(key))
 	}
 	return c
@@ -73,6 +75,11 @@ func recordFields(fields map[string]spec.Position, path string, v value) {
 		return
 	}
 	fields[path] = v.doc.position(v.at)
+	if strings.HasSuffix(path, ".allOf") && v.is(typeList) {
+		for i, part := range slices.Collect(v.items()) {
+			recordFields(fields, path+"["+strconv.Itoa(i)+"]", part)
+		}
+	}
 	if v.is(typeMapping) {
 		for key, field := range v.fields() {
 			if v.doc.accounted[field.at] {

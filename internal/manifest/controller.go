@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -200,19 +198,19 @@ func hashTemplate(template value) string {
 }
 
 // writeCanonical writes a value the same whatever its quotes, its style and the order of its keys.
-func writeCanonical(w io.Writer, n *yaml.Node) {
+func writeCanonical(w io.Writer, n *node) {
 	kind := typeOf(n)
 	_, _ = io.WriteString(w, string(kind)+"\x00") // a hash takes all
 	switch kind {
 	case typeNull:
 	case typeMapping:
-		var fields [][2]*yaml.Node
+		var fields [][2]*node
 		for key, field := range pairs(n) {
 			if typeOf(field) != typeNull {
-				fields = append(fields, [2]*yaml.Node{key, field})
+				fields = append(fields, [2]*node{key, field})
 			}
 		}
-		slices.SortFunc(fields, func(a, b [2]*yaml.Node) int { return cmp.Compare(a[0].Value, b[0].Value) })
+		slices.SortFunc(fields, func(a, b [2]*node) int { return cmp.Compare(a[0].Value, b[0].Value) })
 		for _, field := range fields {
 			_, _ = io.WriteString(w, field[0].Value+"\x00")
 			writeCanonical(w, field[1])

@@ -81,13 +81,13 @@ func withPortsMoved(c spec.Container, ports map[int]int) *spec.Container {
 	for _, probe := range []**spec.Probe{&c.Startup, &c.Liveness, &c.Readiness} {
 		if *probe != nil {
 			*probe = new(**probe)
-			(*probe).Action = actionWithPorts((*probe).Action, ports)
+			(*probe).Action = (*probe).WithPorts(ports)
 		}
 	}
 	for _, hook := range []**spec.Hook{&c.PostStart, &c.PreStop, &c.OnProbeFailure} {
 		if *hook != nil {
 			*hook = new(**hook)
-			(*hook).Action = actionWithPorts((*hook).Action, ports)
+			(*hook).Action = (*hook).WithPorts(ports)
 		}
 	}
 	return &c
@@ -145,19 +145,4 @@ func (l *loader) addStored(pod *spec.Pod, source spec.Source, add func(source sp
 		add(source, cmp.Or(source.Name, key), stored.text)
 	}
 	return ""
-}
-
-func actionWithPorts(a spec.Action, ports map[int]int) spec.Action {
-	switch {
-	case a.HTTPGet != nil:
-		a.HTTPGet = new(*a.HTTPGet)
-	case a.TCPSocket != nil:
-		a.TCPSocket = new(*a.TCPSocket)
-	case a.GRPC != nil:
-		a.GRPC = new(*a.GRPC)
-	default:
-		return a
-	}
-	a.Endpoint().Port = cmp.Or(ports[a.Endpoint().Port], a.Endpoint().Port)
-	return a
 }

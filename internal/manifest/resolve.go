@@ -153,8 +153,10 @@ func (r envResolver) measureCommands() {
 	c := r.container
 	words := slices.Concat(c.Command, c.Args)
 	for _, p := range c.Probes() {
-		if p.Exec != nil {
-			words = append(words, p.Exec.Command...)
+		for _, part := range p.Parts() {
+			if part.Exec != nil {
+				words = append(words, part.Exec.Command...)
+			}
 		}
 	}
 	for _, word := range words {
