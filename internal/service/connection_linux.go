@@ -102,7 +102,11 @@ func (c *connection) pass() {
 		c.proxy.loop.again(c.pod.fd, c.pod.id)
 		c.proxy.loop.again(c.client.fd, c.client.id)
 	case c.client.broken || c.pod.broken:
-		// What came before the reset, such as an answer that refuses an upload, has been passed on by now.
+		// A send can fail ahead of the event for the peer's last words, such as an answer that refuses an upload.
+		c.client.note(unix.EPOLLIN | unix.EPOLLHUP)
+		c.pod.note(unix.EPOLLIN | unix.EPOLLHUP)
+		c.client.passTo(&c.pod, buffer)
+		c.pod.passTo(&c.client, buffer)
 		c.close(reset)
 	}
 }

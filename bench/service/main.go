@@ -1,0 +1,103 @@
+//go:build linux
+
+// Command service measures the Services' proxy beside HAProxy in TCP mode. It needs haproxy, nginx and wrk:
+//
+//	go run ./bench/service
+//
+// Each proxy is a process of its own, and takes turns between two ports of one nginx, which answers
+// with two bytes. wrk loads the proxies one after another over 64 connections, kept alive and then new
+// for each request, all on loopback and on the same processors. The figures are medians of the rounds.
+// CPU time is the proxy's alone, in user and kernel mode, and is the steadier figure on a busy machine.
+// The io.Copy row is a proxy with two goroutines for each connection, which shows what the epoll loop earns.
+//
+// It exits 1 if a request fails, or if the Service gets under 0.7 × HAProxy's requests a second.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+const leastRatio = 0.7
+
+func main() {
+	log.SetFlags(0)
+	window := flag.Duration("window", 5*time.Second, "how long each round loads each proxy, in whole seconds")
+	rounds := flag.Int("rounds", 5, "how many rounds to make")
+	be := flag.String("be", "", "be the `proxy` named Service or io.Copy, from the first address to the others")
+	flag.Parse()
+	if *be != "" {
+		log.Fatal(serve(*be, flag.Args()))
+	}
+	if err := compare(*window, max(*rounds, 1)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func compare(window time.Duration, rounds int) (missed error) {
+	proxies, stop, err := startAll()
+	defer stop()
+	if err != nil {
+		return err
+	}
+	fmt.Println("| connections | proxy | requests a second | beside HAProxy | CPU a request |\n|---|---|---|---|---|")
+	for _, mode := range []struct{ name, header string }{{"kept alive", "Connection: keep-alive"}, {"new", "Connection: close"}} {
+		rates, costs := make([][]float64, len(proxies)), make([][]float64, len(proxies))
+		for range rounds {
+			for i, p := range proxies {
+				rate, cost, err := load(p, mode.header, window)
+				if err != nil {
+					return fmt.Errorf("%s, %s: %w", p.name, mode.name, err)
+				}
+				rates[i], costs[i] = append(rates[i], rate), append(costs[i], cost)
+			}
+		}
+		for i, p := range proxies {
+			ratio := median(rates[i]) / median(rates[0])
+			fmt.Printf("| %s | %s | %.0f | %.2f × | %.1f µs |\n", mode.name, p.name, median(rates[i]), ratio, median(costs[i])*1e6)
+			if p.name == serviceProxy && ratio < leastRatio {
+				missed = errors.Join(missed, fmt.Errorf("%s: %.2f × HAProxy is under %.1f ×", mode.name, ratio, leastRatio))
+			}
+		}
+	}
+	return missed
+}
+
+// load returns requests a second, and the proxy's CPU seconds for each.
+func load(p proxy, header string, window time.Duration) (rate, cost float64, err error) {
+	before, beforeErr := cpuSeconds(p.process)
+	output, err := exec.Command("wrk", "-t1", "-c64", fmt.Sprintf("-d%.0fs", window.Seconds()), "--timeout=10s", "-H", header, "http://"+p.address).CombinedOutput()
+	after, afterErr := cpuSeconds(p.process)
+	if err := errors.Join(beforeErr, err, afterErr); err != nil {
+		return 0, 0, fmt.Errorf("%w: %s", err, output)
+	}
+	// wrk prints any errors between these two lines.
+	figures := regexp.MustCompile(`(\d+) requests in .*\nRequests/sec: +([\d.]+)`).FindStringSubmatch(string(output))
+	if figures == nil {
+		return 0, 0, fmt.Errorf("requests failed:\n%s", output)
+	}
+	requests, _ := strconv.ParseFloat(figures[1], 64)
+	rate, _ = strconv.ParseFloat(figures[2], 64)
+	return rate, (after - before) / requests, nil
+}
+
+func cpuSeconds(process *os.Process) (float64, error) {
+	proc, err := procfs.NewProc(process.Pid)
+	if err != nil {
+		return 0, err
+	}
+	stat, err := proc.Stat()
+	return stat.CPUTime(), err
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
