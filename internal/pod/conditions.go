@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -32,20 +31,13 @@ type conditions struct {
 	gates                               map[string]truth
 }
 
-// Locked: refresh brings the conditions up to date, and tells those who wait on Changed.
-func (p *Pod) refresh() {
+// refreshLocked brings the conditions up to date, and tells those who wait on Changed.
+func (p *Pod) refreshLocked() {
 	conditions := &p.conditions
-	conditions.initialized.set(conditions.initialized.holds || !slices.ContainsFunc(p.containers, holdsUpInitialization))
-	conditions.containersReady.set(!p.stopping && !slices.ContainsFunc(p.containers, isUnready))
-	if conditions.ready.set(conditions.containersReady.holds && len(p.closedGates()) == 0) {
-		switch {
-		case conditions.ready.holds:
-			p.options.Log.Info("pod is ready")
-		case p.stopping:
-			p.options.Log.Info("pod is not ready")
-		default:
-			p.options.Log.Warn("pod is not ready")
-		}
+	conditions.initialized.set(conditions.initialized.holds || !slices.ContainsFunc(p.containers, holdsUpInitializationLocked))
+	conditions.containersReady.set(!p.stopping && !slices.ContainsFunc(p.containers, isUnreadyLocked))
+	if conditions.ready.set(conditions.containersReady.holds && len(p.closedGatesLocked()) == 0) {
+		p.announceReadinessLocked()
 	}
 	if p.changed != nil {
 		close(p.changed)
@@ -53,14 +45,14 @@ func (p *Pod) refresh() {
 	}
 }
 
-func holdsUpInitialization(c *container) bool {
-	return c.spec.Role == spec.Init && !c.succeeded() || c.spec.Role == spec.Sidecar && !c.started()
+func holdsUpInitializationLocked(c *container) bool {
+	return c.spec.Role == spec.Init && !c.succeededLocked() || c.spec.Role == spec.Sidecar && !c.startedLocked()
 }
 
-func isUnready(c *container) bool { return c.spec.Role != spec.Init && !c.ready() }
+func isUnreadyLocked(c *container) bool { return c.spec.Role != spec.Init && !c.readyLocked() }
 
-// Locked: closedGates explains each readiness gate that is not true.
-func (p *Pod) closedGates() (reasons []string) {
+// closedGatesLocked explains each readiness gate that is not true, in the kubelet's words.
+func (p *Pod) closedGatesLocked() (reasons []string) {
 	for _, name := range p.spec.ReadinessGates {
 		if gate, set := p.conditions.gates[name]; !set {
 			reasons = append(reasons, fmt.Sprintf("corresponding condition of pod readiness gate %q does not exist.", name))
@@ -84,13 +76,13 @@ func (p *Pod) SetGate(name string, open bool) error {
 	gate := p.conditions.gates[name]
 	gate.set(open)
 	p.conditions.gates[name] = gate
-	p.options.Log.Info(fmt.Sprintf("readiness gate %s set to %t", safetext.OneLine(name), open))
-	p.refresh()
+	p.emitLocked(Event{Kind: EventNotice, Message: fmt.Sprintf("readiness gate %s set to %t", name, open)})
+	p.refreshLocked()
 	return nil
 }
 
-// Locked: conditionList is the conditions as Kubernetes writes them.
-func (p *Pod) conditionList() (list []status.Condition) {
+// conditionListLocked is the conditions as Kubernetes writes them.
+func (p *Pod) conditionListLocked() (list []status.Condition) {
 	add := func(conditionType string, t truth, reason, message string) {
 		condition := status.Condition{Type: conditionType, Status: status.True, LastTransitionTime: stamp(t.since)}
 		if !t.holds {
@@ -107,7 +99,7 @@ func (p *Pod) conditionList() (list []status.Condition) {
 		}
 	}
 	initReason, reason := "ContainersNotInitialized", "ContainersNotReady"
-	message := "containers with unready status: " + p.names(isUnready)
+	message := "containers with unready status: " + p.nameListLocked(isUnreadyLocked)
 	switch p.finalPhase {
 	case status.PhaseSucceeded:
 		initReason, reason, message = podCompleted, podCompleted, ""
@@ -117,9 +109,9 @@ func (p *Pod) conditionList() (list []status.Condition) {
 	}
 	fromTheStart := truth{holds: true, since: p.startTime}
 	add(status.PodReadyToStartContainers, fromTheStart, "", "")
-	add(status.Initialized, p.conditions.initialized, initReason, "containers with incomplete status: "+p.names(holdsUpInitialization))
+	add(status.Initialized, p.conditions.initialized, initReason, "containers with incomplete status: "+p.nameListLocked(holdsUpInitializationLocked))
 	if p.conditions.containersReady.holds {
-		add(status.Ready, p.conditions.ready, "ReadinessGatesNotReady", strings.Join(p.closedGates(), ", "))
+		add(status.Ready, p.conditions.ready, "ReadinessGatesNotReady", strings.Join(p.closedGatesLocked(), ", "))
 	} else {
 		add(status.Ready, p.conditions.ready, reason, message)
 	}
@@ -130,13 +122,21 @@ func (p *Pod) conditionList() (list []status.Condition) {
 
 const podCompleted = "PodCompleted"
 
-// Locked.
-func (p *Pod) names(matches func(*container) bool) string {
-	var names []string
-	for _, c := range p.containers {
-		if matches(c) {
-			names = append(names, c.spec.Name)
+func (p *Pod) nameListLocked(matches func(*container) bool) string {
+	return "[" + strings.Join(p.namesLocked(matches), " ") + "]"
+}
+
+func (p *Pod) announceReadinessLocked() {
+	if p.conditions.ready.holds {
+		p.emitLocked(Event{Kind: EventReady, Message: "pod is ready"})
+		return
+	}
+	e := Event{Kind: EventNotReady, Message: "pod is not ready", Warning: !p.stopping}
+	for f := range p.findingsLocked {
+		if f.Answers(spec.Readiness) {
+			e.Finding = &f
+			break
 		}
 	}
-	return "[" + strings.Join(names, " ") + "]"
+	p.emitLocked(e)
 }

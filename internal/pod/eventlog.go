@@ -17,22 +17,26 @@ const (
 	combinedPrefix   = "(combined from similar events): "
 )
 
-// eventLog is ordered by latest occurrence.
+// eventLog has the Kubernetes events, ordered by latest occurrence.
 type eventLog []status.Event
 
-// Locked.
-func (c *container) event(eventType status.EventType, reason, message string) {
+func (p *Pod) recordEventLocked(container string, eventType status.EventType, reason, message string) {
 	now := time.Now().UTC()
-	c.pod.events.add(status.Event{
-		Type: eventType, Reason: reason, Container: c.spec.Name, Count: 1,
+	p.events.add(status.Event{
+		Type: eventType, Reason: reason, Container: container, Count: 1,
 		Message: safetext.Shorten(message, messageLimit), FirstTimestamp: now, LastTimestamp: now,
 	})
+	p.emitLocked(Event{Kind: EventRecorded, Container: container, Record: new(p.events[len(p.events)-1])})
 }
 
-// Locked: warn is a Warning event that is also logged.
-func (c *container) warn(reason, message string) {
-	c.event(status.EventWarning, reason, message)
-	c.log.Warn(safetext.OneLine(message))
+func (c *container) recordEventLocked(eventType status.EventType, reason, message string) {
+	c.pod.recordEventLocked(c.spec.Name, eventType, reason, message)
+}
+
+// warnLocked records a Warning event, and logs it.
+func (c *container) warnLocked(reason, message string) {
+	c.recordEventLocked(status.EventWarning, reason, message)
+	c.emitLocked(Event{Kind: EventNotice, Warning: true, Message: message})
 }
 
 func (l *eventLog) add(event status.Event) {

@@ -79,8 +79,8 @@ type happening struct {
 
 // fakeRuntime runs scripts, and fails the test if the pod ever has two of anything at once.
 type fakeRuntime struct {
+	pod.Lifecycle
 	t       tester
-	mode    status.Mode
 	scripts scripts
 	began   time.Time
 
@@ -88,8 +88,6 @@ type fakeRuntime struct {
 	trace     []happening
 	processes map[string][]*fakeProcess
 }
-
-func (r *fakeRuntime) Mode() status.Mode { return r.mode }
 
 func (r *fakeRuntime) Start(c *spec.Container) (pod.Process, error) {
 	r.mu.Lock()
@@ -105,7 +103,7 @@ func (r *fakeRuntime) Start(c *spec.Container) (pod.Process, error) {
 	if since(r.began) < p.appears {
 		return nil, errors.New("no process is named app")
 	}
-	if n := len(earlier); n > 0 && r.mode != status.ModeMonitor && (!earlier[n-1].ended || !earlier[n-1].released) {
+	if n := len(earlier); n > 0 && r.Mode() != status.ModeMonitor && (!earlier[n-1].ended || !earlier[n-1].released) {
 		r.t.Errorf("at %vs, %s starts while its last process or what that left may be alive", since(r.began), c.Name)
 	}
 	r.processes[c.Name], p.startedAt = append(earlier, p), time.Now().Add(-p.age.duration())
@@ -165,14 +163,14 @@ func (p *fakeProcess) PID() int       { return p.pid }
 func (p *fakeProcess) Exit() pod.Exit { return pod.Exit{Code: p.exitCode, Interrupted: p.ctrlC} }
 
 func (p *fakeProcess) StartedAt() time.Time {
-	if p.runtime.mode == status.ModeMonitor {
+	if p.runtime.Mode() == status.ModeMonitor {
 		return time.Time{}
 	}
 	return p.startedAt
 }
 
 func (p *fakeProcess) Done() <-chan struct{} {
-	if p.runtime.mode == status.ModeMonitor {
+	if p.runtime.Mode() == status.ModeMonitor {
 		return nil
 	}
 	return p.done

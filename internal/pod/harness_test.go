@@ -63,23 +63,23 @@ func reportOnly(o *pod.Options) { o.ReportOnly = true }
 
 func run(t tester, yaml string, s scripts, options ...option) *harness {
 	t.Helper()
-	return begin(t, status.ModeRun, yaml, s, options...)
+	return begin(t, pod.Supervising{}, yaml, s, options...)
 }
 
-func monitor(t tester, yaml string, s scripts) *harness {
+func monitor(t tester, yaml string, s scripts, options ...option) *harness {
 	t.Helper()
-	return begin(t, status.ModeMonitor, yaml, s)
+	return begin(t, pod.Assuming{}, yaml, s, options...)
 }
 
 func attach(t tester, yaml string, runs ...script) *harness {
 	t.Helper()
-	return begin(t, status.ModeAttached, yaml, scripts{"app": runs})
+	return begin(t, pod.Following{}, yaml, scripts{"app": runs})
 }
 
-func begin(t tester, mode status.Mode, yaml string, s scripts, options ...option) *harness {
+func begin(t tester, lifecycle pod.Lifecycle, yaml string, s scripts, options ...option) *harness {
 	t.Helper()
 	h := &harness{t: t, ended: make(chan struct{})}
-	h.runtime = &fakeRuntime{t: t, mode: mode, scripts: s, began: time.Now(), processes: map[string][]*fakeProcess{}}
+	h.runtime = &fakeRuntime{t: t, Lifecycle: lifecycle, scripts: s, began: time.Now(), processes: map[string][]*fakeProcess{}}
 	o := pod.Options{Runtime: h.runtime, Log: zap.NewNop(), Backoff: pod.Backoff{Initial: 10 * time.Second, Max: 5 * time.Minute}}
 	for _, apply := range options {
 		apply(&o)

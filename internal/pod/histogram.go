@@ -9,6 +9,7 @@ var (
 	// durationBounds are the kubelet's.
 	durationBounds = []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10}
 	latenessBounds = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, 1, 5}
+	startBounds    = []float64{.25, .5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600}
 )
 
 // Histogram counts durations, in seconds. A copy is independent of the original.
@@ -16,25 +17,26 @@ type Histogram struct {
 	Count uint64
 	Sum   float64
 
-	bounds []float64
-	counts [12]uint64 // by the lowest bound that is not exceeded
+	// Bounds is shared, and never changes. Counts goes by the lowest bound that is not exceeded.
+	Bounds []float64
+	Counts [12]uint64
 }
 
-func newHistogram(bounds []float64) Histogram { return Histogram{bounds: bounds} }
+func newHistogram(bounds []float64) Histogram { return Histogram{Bounds: bounds} }
 
 func (h *Histogram) observe(d time.Duration) {
-	bucket, _ := slices.BinarySearch(h.bounds, d.Seconds())
-	h.counts[bucket]++
+	bucket, _ := slices.BinarySearch(h.Bounds, d.Seconds())
+	h.Counts[bucket]++
 	h.Count++
 	h.Sum += d.Seconds()
 }
 
 // Cumulative gives, for each bound, how many durations did not exceed it.
 func (h *Histogram) Cumulative() map[float64]uint64 {
-	buckets := make(map[float64]uint64, len(h.bounds))
+	buckets := make(map[float64]uint64, len(h.Bounds))
 	var total uint64
-	for i, bound := range h.bounds {
-		total += h.counts[i]
+	for i, bound := range h.Bounds {
+		total += h.Counts[i]
 		buckets[bound] = total
 	}
 	return buckets

@@ -3,51 +3,79 @@ package pod
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
+	"syscall"
 	"time"
 
-	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
 
 	"github.com/probe-agent/probe-agent/internal/process"
-	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/runner"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-// minimumGrace is what the kubelet always leaves between the stop signal and SIGKILL.
-const minimumGrace = 2 * time.Second
-
-// Locked: condemn takes the container out of service, and has its own goroutine kill the process.
-func (c *container) condemn(s *sentence) {
-	c.run.sentence = s
-	close(c.run.condemned)
-	message := c.killingMessage(s.cause)
-	c.event(status.EventNormal, "Killing", message)
-	c.log.Warn("killing it, since its "+causeText(s.cause)+" failed", zap.Duration("grace", s.grace))
-	c.syncProbes()
-	c.pod.refresh()
+// kill is why and how a process is killed.
+type kill struct {
+	cause status.Cause
+	since time.Time
+	// attempts are those that led to a probe's kill, and message explains any other.
+	attempts []status.Attempt
+	message  string
+	evidence evidence
+	// usage is from when the kill began.
+	usage *status.Usage
+	grace time.Duration
 }
 
-func causeText(cause status.Cause) string {
-	if cause == status.CausePostStart {
-		return "postStart hook"
+// lastAttempt is zero unless the kill is a probe's.
+func (k *kill) lastAttempt() status.Attempt {
+	if len(k.attempts) == 0 {
+		return status.Attempt{}
 	}
-	return string(cause) + " probe"
+	return k.attempts[len(k.attempts)-1]
 }
 
-// Locked.
-func (c *container) killingMessage(cause status.Cause) string {
-	failed := c.spec.Name + " failed " + causeText(cause)
+// why completes "killed, since".
+func (k *kill) why() string {
+	switch k.cause {
+	case status.CauseLiveness, status.CauseStartup:
+		return "its " + string(k.cause) + " probe failed"
+	case status.CausePostStart:
+		return "its postStart hook failed"
+	default:
+		return "it " + k.cause.Phrase()
+	}
+}
+
+// beginKillLocked takes the container out of service, and has its own goroutine kill the process.
+func (c *container) beginKillLocked(k *kill) {
+	r := c.run
+	r.kill, k.since = k, time.Now()
+	close(r.killBegun)
+	if r.abortPostStart != nil {
+		r.abortPostStart()
+	}
+	c.recordEventLocked(status.EventNormal, "Killing", c.killingMessageLocked(k.cause))
+	c.emitLocked(Event{
+		Kind: EventKilling, Warning: k.cause != status.CauseRequested, Message: "killing it, since " + k.why(),
+		Cause: k.cause, Duration: k.grace,
+	})
+	c.syncProbesLocked()
+	c.pod.refreshLocked()
+}
+
+// killingMessageLocked is the kubelet's, where it has one.
+func (c *container) killingMessageLocked(cause status.Cause) string {
+	failed := c.spec.Name + " failed " + string(cause) + " probe"
 	switch {
 	case cause == status.CausePostStart:
 		return "FailedPostStartHook"
+	case cause == status.CauseRequested, cause == status.CauseOOM:
+		return "Container " + c.spec.Name + " " + cause.Phrase()
 	case c.spec.Role == spec.Sidecar:
 		return "Init container " + failed
-	case c.pod.mode == status.ModeAttached || c.restartPolicy() != spec.RestartNever:
+	case c.killConsequenceLocked(cause) == status.ConsequenceRestart:
 		return "Container " + failed + ", will be restarted"
 	case slices.ContainsFunc(c.pod.containers, func(o *container) bool { return o != c && o.spec.Role == spec.Regular && o.run != nil }):
 		return "Container " + failed
@@ -56,31 +84,49 @@ func (c *container) killingMessage(cause status.Cause) string {
 	}
 }
 
-// execute kills a condemned process. If it cannot be killed, probing starts afresh.
+// carryOutKill kills the process. If it cannot be killed, probing starts afresh.
 // The end of podGrace cuts everything short.
-func (c *container) execute(podGrace context.Context, r *run) {
-	c.gatherEvidence(podGrace, r)
-	grace, cancel := context.WithTimeout(podGrace, r.sentence.grace)
+func (c *container) carryOutKill(podGrace context.Context, r *run) {
+	var k kill
+	var hook *spec.Hook
+	c.pod.withLock(func() { k, hook = *r.kill, c.spec.OnProbeFailure })
+	if k.cause == status.CauseOOM {
+		if !c.killNow(r) {
+			c.pod.withLock(c.cancelKillLocked)
+		}
+		return
+	}
+	usage := c.measure(r, 0) // before a dump swells it
+	c.pod.withLock(func() { r.kill.usage = usage })
+	if hook != nil && len(k.attempts) > 0 {
+		found := c.gatherEvidence(podGrace, r, hook, k.cause, k.lastAttempt())
+		c.pod.withLock(func() { r.kill.evidence = found })
+	}
+	grace, cancel := context.WithTimeout(podGrace, k.grace)
 	defer cancel()
 	if !c.stop(grace, r, false) {
-		c.pod.locked(c.reprieve)
+		c.pod.withLock(c.cancelKillLocked)
 	}
 }
 
-// Locked: reprieve lifts a sentence. The next takes a whole run of failures, a period apart.
-func (c *container) reprieve() {
-	c.run.sentence, c.run.condemned = nil, make(chan struct{})
+// cancelKillLocked calls off a kill. The next takes a whole run of failures, a period apart.
+func (c *container) cancelKillLocked() {
+	r := c.run
+	r.kill, r.killBegun, r.stopSignal = nil, make(chan struct{}), 0
 	for _, p := range c.probes {
 		if p.spec.Type != spec.Readiness {
 			p.tally.Failures, p.notBefore = 0, time.Now().Add(p.spec.Period)
 		}
 	}
-	c.syncProbes()
-	c.pod.refresh()
+	if !r.probing {
+		c.beginProbingLocked() // the kill cut postStart short
+	}
+	c.syncProbesLocked()
+	c.pod.refreshLocked()
 }
 
 func (c *container) stopWithPod(podGrace context.Context, r *run) bool {
-	c.pod.locked(func() { c.event(status.EventNormal, "Killing", "Stopping container "+c.spec.Name) })
+	c.pod.withLock(func() { c.recordEventLocked(status.EventNormal, "Killing", "Stopping container "+c.spec.Name) })
 	return c.stop(podGrace, r, c.spec.Role == spec.Sidecar)
 }
 
@@ -91,6 +137,8 @@ func (c *container) stop(grace context.Context, r *run, afterTheOthers bool) boo
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
 	s := c.currentSpec()
+	stopSignal := cmp.Or(process.SignalNamed(s.StopSignal), c.pod.options.StopSignal, syscall.SIGTERM)
+	c.pod.withLock(func() { r.stopSignal = stopSignal })
 
 	// Signal 0 spares the app a preStop hook that no kill would follow.
 	if !c.signalled(r.process.Signal(0)) {
@@ -105,16 +153,20 @@ func (c *container) stop(grace context.Context, r *run, afterTheOthers bool) boo
 	if r.ctx.Err() != nil {
 		return true
 	}
-	stopSignal := cmp.Or(s.StopSignal, "SIGTERM")
-	c.log.Info("sending " + stopSignal)
-	if !c.signalled(r.process.Signal(process.SignalNamed(stopSignal))) {
+	c.emit(Event{Kind: EventNotice, Message: "sending " + unix.SignalName(stopSignal)})
+	if !c.signalled(r.process.Signal(stopSignal)) {
 		return false
 	}
-	sleep(r.ctx, minimumGrace)
+	sleep(r.ctx, runner.MinimumGrace)
 	if <-grace.Done(); r.ctx.Err() != nil {
 		return true
 	}
-	c.log.Warn("the grace period is over, sending SIGKILL")
+	c.emit(Event{Kind: EventNotice, Warning: true, Message: "the grace period is over, sending SIGKILL"})
+	return c.killNow(r)
+}
+
+// killNow sends SIGKILL, and answers as stop does.
+func (c *container) killNow(r *run) bool {
 	if !c.signalled(r.process.Kill()) {
 		return false
 	}
@@ -124,80 +176,7 @@ func (c *container) stop(grace context.Context, r *run, afterTheOthers bool) boo
 
 func (c *container) signalled(err error) bool {
 	if err != nil {
-		c.pod.locked(func() { c.warn("FailedKillPod", "error killing container: "+err.Error()) })
+		c.pod.withLock(func() { c.warnLocked("FailedKillPod", "error killing container: "+err.Error()) })
 	}
 	return err == nil
-}
-
-// preStop waits for the hook until grace ends. The hook itself runs on until the process is gone.
-func (c *container) preStop(grace context.Context, r *run, hook *spec.Hook) {
-	returned := make(chan error, 1)
-	c.pod.goroutines.Go(func() { returned <- c.runHook(r.ctx, r, "preStop", hook) })
-	var err error
-	select {
-	case err = <-returned:
-	case <-grace.Done():
-		if err = grace.Err(); !r.over() {
-			c.log.Warn("the preStop hook has used up the grace period")
-		}
-	}
-	// A hook that asks the app to quit is often cut short by its success.
-	if err != nil && !r.over() {
-		c.pod.locked(func() { c.event(status.EventWarning, "FailedPreStopHook", "PreStopHook failed") })
-	}
-}
-
-// gatherEvidence runs the onProbeFailure hook. It may outlive the process, since a dump can be fatal.
-func (c *container) gatherEvidence(ctx context.Context, r *run) {
-	hook := c.currentSpec().OnProbeFailure
-	if hook == nil || r.sentence.cause == status.CausePostStart {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, hook.Timeout)
-	defer cancel()
-	last := r.sentence.attempts[len(r.sentence.attempts)-1]
-	result := r.process.Hook(ctx, hook,
-		spec.EnvVar{Name: "PROBE_AGENT_PID", Value: strconv.Itoa(r.process.PID())},
-		spec.EnvVar{Name: "PROBE_AGENT_REASON", Value: string(last.Reason)},
-		spec.EnvVar{Name: "PROBE_AGENT_CAUSE", Value: string(r.sentence.cause)})
-	c.pod.mu.Lock()
-	defer c.pod.mu.Unlock()
-	r.sentence.evidence = result.Output
-	switch {
-	case result.Err == nil, errors.Is(ctx.Err(), context.Canceled): // being cut short is no fault of the hook's
-	case ctx.Err() != nil:
-		c.warn("FailedProbeFailureHook", fmt.Sprintf("onProbeFailure hook did not finish within %s", hook.Timeout))
-	default:
-		c.warn("FailedProbeFailureHook", "onProbeFailure hook failed: "+result.Err.Error())
-	}
-	if c.pod.mode == status.ModeRun && c.restartPolicy() == spec.RestartNever {
-		// No restart record will hold it.
-		c.log.Info("evidence", zap.String("output", safetext.OneLine(result.Output)))
-	}
-}
-
-// runHook runs postStart or preStop, and logs the cause of a failure, which their events leave out.
-func (c *container) runHook(ctx context.Context, r *run, name string, hook *spec.Hook) error {
-	c.log.Info("running the " + name + " hook")
-	result := r.process.Hook(ctx, hook)
-	if result.FellBack {
-		c.pod.locked(func() {
-			c.warn("LifecycleHTTPFallback", fmt.Sprintf("request to HTTPS lifecycle hook %s got HTTP response, retry with HTTP succeeded",
-				hook.HTTPGet.Address(c.pod.options.Host)))
-		})
-	}
-	err := result.Err
-	if output := strings.TrimSpace(result.Output); err != nil && output != "" {
-		err = fmt.Errorf("%w: %s", err, safetext.Shorten(output, messageLimit))
-	}
-	if err != nil && ctx.Err() == nil {
-		c.log.Warn("the "+name+" hook failed", zap.String("error", safetext.OneLine(err.Error())))
-	}
-	return err
-}
-
-func (c *container) currentSpec() *spec.Container {
-	c.pod.mu.Lock()
-	defer c.pod.mu.Unlock()
-	return c.spec
 }

@@ -186,7 +186,7 @@ func TestTermination(t *testing.T) {
 		h := run(t, podOf(initContainers(container("setup"), sidecar("proxy")), app()), scripts{"setup": {{lasts: 1}}})
 		h.at(5).Forward(syscall.SIGHUP)
 		h.wantTimes("setup SIGHUP")
-		h.wantTimes("proxy SIGHUP", 5)
+		h.at(5).wantTimes("proxy SIGHUP", 5)
 		h.wantTimes("app SIGHUP", 5)
 	})
 }

@@ -1,21 +1,41 @@
 package pod
 
-import "github.com/probe-agent/probe-agent/internal/status"
+import (
+	"slices"
 
-// Supervising is the life cycle of containers whose processes Start starts.
-type Supervising struct{}
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
 
-// Mode implements Lifecycle.
-func (Supervising) Mode() status.Mode { return status.ModeRun }
+// Lifecycle is all that a pod does differently from one mode to another. A Runtime gets it by
+// embedding Supervising, Following or Assuming.
+type Lifecycle interface {
+	// Mode is only shown.
+	Mode() status.Mode
 
-// Following is the life cycle of one container whose processes Start finds.
-type Following struct{}
+	// containersOf lists the containers that the pod looks after, in start order.
+	containersOf(*spec.Pod) []*spec.Container
+	creatingReason(*spec.Pod) string
+	// admitLocked takes on a new container.
+	admitLocked(*container)
+	// live returns when the pod's life is over, with the status for the agent to exit with.
+	live(*Pod) int
+	reloadLocked(*Pod, *spec.Pod)
 
-// Mode implements Lifecycle.
-func (Following) Mode() status.Mode { return status.ModeAttached }
+	// restartPolicyLocked is empty where restarts are not the agent's to make.
+	restartPolicyLocked(*container) spec.RestartPolicy
+	// consequenceLocked is what comes of a failed liveness or startup verdict, unless kills are off.
+	consequenceLocked(*container) status.Consequence
+	// restartLocked acts on the user's request.
+	restartLocked(*container) error
+}
 
-// Assuming is the life cycle of containers that are taken to be running.
-type Assuming struct{}
+// watching is what the life cycles share in which something else starts the processes.
+type watching struct{}
 
-// Mode implements Lifecycle.
-func (Assuming) Mode() status.Mode { return status.ModeMonitor }
+func (watching) containersOf(s *spec.Pod) []*spec.Container {
+	return slices.DeleteFunc(s.AllContainers(), func(c *spec.Container) bool { return c.Role == spec.Init })
+}
+
+func (watching) creatingReason(*spec.Pod) string                   { return status.ContainerCreating }
+func (watching) restartPolicyLocked(*container) spec.RestartPolicy { return "" }

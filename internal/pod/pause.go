@@ -31,21 +31,20 @@ func (p *Pod) Pause(d time.Duration) {
 	until := time.Now().Add(d)
 	p.pause.until = until
 	p.pause.timer = time.AfterFunc(d, func() {
-		p.locked(func() {
+		p.withLock(func() {
 			if p.pause.until.Equal(until) {
-				p.resume()
+				p.resumeLocked()
 			}
 		})
 	})
-	p.options.Log.Info("paused for " + d.String() + ": probes run, but nothing is killed")
-	p.refresh()
+	p.emitLocked(Event{Kind: EventPaused, Message: "paused for " + d.String() + ": probes run, but nothing is killed", Duration: d})
+	p.refreshLocked()
 }
 
 // Resume ends a pause. Failures then count afresh.
-func (p *Pod) Resume() { p.locked(p.resume) }
+func (p *Pod) Resume() { p.withLock(p.resumeLocked) }
 
-// Locked.
-func (p *Pod) resume() {
+func (p *Pod) resumeLocked() {
 	if !p.pause.active() {
 		return
 	}
@@ -53,11 +52,11 @@ func (p *Pod) resume() {
 	p.pause.endedAt = time.Now()
 	for _, c := range p.containers {
 		for _, probe := range c.probes {
-			if probe.spec.Type != spec.Readiness && probe.shouldRun() && probe.tally.Successes == 0 {
-				probe.reset()
+			if probe.spec.Type != spec.Readiness && probe.activeLocked() && probe.tally.Successes == 0 {
+				probe.resetLocked()
 			}
 		}
 	}
-	p.options.Log.Info("resumed")
-	p.refresh()
+	p.emitLocked(Event{Kind: EventResumed, Message: "resumed"})
+	p.refreshLocked()
 }

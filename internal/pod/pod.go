@@ -1,45 +1,34 @@
 // Package pod gives containers their life cycle: order, probes, hooks, kills, restarts and conditions.
-// It is the one owner of state.
+// It is the one owner of state, and gives out snapshots and events.
 //
 // Each container's life is sequential code on a goroutine of its own. Everything that others can see
-// is behind Pod.mu, which is never held across a wait. A method whose comment starts with "Locked:"
-// expects its caller to hold it.
+// is behind Pod.mu, which is never held across a wait, a start or a signal. A function whose name ends
+// in Locked expects its caller to hold it.
 package pod
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
-	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-// Options is what a pod needs besides its spec.
-type Options struct {
-	Runtime Runtime
-	Log     *zap.Logger
-	Backoff Backoff
-	// Poller times the probes. It may be nil.
-	Poller *poll.Poller
-	// ReportOnly keeps verdicts from killing anything.
-	ReportOnly bool
-	// Host and Version are only shown.
-	Host, Version string
-}
-
 // Pod is a running pod. Its methods are safe to call from any goroutine.
 type Pod struct {
 	options   Options
-	mode      status.Mode
+	runtime   Runtime
 	startTime time.Time
+	// creatingReason is what a container waits for until its turn comes.
+	creatingReason string
 	// terminating ends when the user stops the pod, and killed when they will not wait for that.
 	terminating, killed context.Context
 	terminate, kill     context.CancelFunc
-	// goroutines counts all that Run waits for.
+	// goroutines counts all that Run waits for. It leaves out those that may be stuck in the kernel.
 	goroutines sync.WaitGroup
 
 	mu         sync.Mutex
@@ -50,49 +39,54 @@ type Pod struct {
 	deletedAt time.Time
 	// finalPhase is empty until the pod has ended.
 	finalPhase status.Phase
-	// retries counts a Job's restarts, and outOfRetries is set when one more was wanted.
-	retries      int
-	outOfRetries bool
+	// failure is set when the pod has run out of time or of retries.
+	failure *failure
+	// retries counts a Job's restarts.
+	retries int
 
 	conditions conditions
 	pause      pause
 	events     eventLog
-	restarts   []status.Restart
+	restarts   restartLog
 	lateness   Histogram
 	// changed is closed, and dropped, at the next change of health.
 	changed chan struct{}
 }
 
-// New makes a pod. In monitor mode it is probing when New returns.
+// New makes a pod. One whose containers are assumed to be running is probing when New returns.
 func New(s *spec.Pod, options Options) *Pod {
-	p := &Pod{options: options, mode: options.Runtime.Mode(), startTime: time.Now(), spec: s, lateness: newHistogram(latenessBounds)}
+	if options.Log != nil {
+		options.Observers = append([]Observer{LogTo(options.Log)}, options.Observers...)
+	}
+	p := &Pod{
+		options: options, runtime: options.Runtime, startTime: time.Now(), spec: s,
+		creatingReason: options.Runtime.creatingReason(s), lateness: newHistogram(latenessBounds),
+	}
 	p.terminating, p.terminate = context.WithCancel(context.Background())
 	p.killed, p.kill = context.WithCancel(context.Background())
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range p.watchedContainers(s) {
-		p.containers = append(p.containers, newContainer(p, c))
+	for _, c := range p.runtime.containersOf(s) {
+		p.containers = append(p.containers, p.newContainerLocked(c))
 	}
-	if p.mode == status.ModeMonitor {
-		for _, c := range p.containers {
-			c.assumeRunning()
-		}
+	p.carryOnLocked(options.Previous)
+	p.options.Previous = nil // it may be large
+	for _, c := range p.containers {
+		p.runtime.admitLocked(c)
 	}
-	p.refresh()
+	p.refreshLocked()
 	return p
 }
 
 // Run lives the pod's life to its end, and returns the status for the agent to exit with.
 func (p *Pod) Run() int {
-	switch p.mode {
-	case status.ModeRun:
-		p.runToEnd()
-	case status.ModeAttached:
-		p.containers[0].watch(p.terminating)
-	case status.ModeMonitor:
-		<-p.terminating.Done()
-	}
-	exitCode := p.end()
+	exitCode := p.runtime.live(p)
+	p.withLock(func() {
+		p.pause.cancel()
+		for _, c := range p.containers {
+			c.forgetRunLocked()
+		}
+	})
 	p.goroutines.Wait()
 	return exitCode
 }
@@ -105,8 +99,8 @@ func (p *Pod) Terminate() {
 		return
 	}
 	p.deletedAt = time.Now()
-	p.options.Log.Info("terminating")
-	p.beginStopping()
+	p.emitLocked(Event{Kind: EventTerminating, Message: "terminating"})
+	p.beginStoppingLocked()
 	p.terminate()
 }
 
@@ -127,29 +121,77 @@ func (p *Pod) Changed() <-chan struct{} {
 	return p.changed
 }
 
-// Locked: from here on nothing is ready, and no verdict kills.
-func (p *Pod) beginStopping() {
+// beginStoppingLocked makes nothing ready from here on, and no verdict kill.
+func (p *Pod) beginStoppingLocked() {
 	p.stopping = true
 	for _, c := range p.containers {
-		c.syncProbes()
+		c.syncProbesLocked()
 	}
-	p.refresh()
+	p.refreshLocked()
 }
 
-// locked runs f under the pod's lock.
-func (p *Pod) locked(f func()) {
+// containerLocked is nil if the pod has none of that name.
+func (p *Pod) containerLocked(name string) *container {
+	if i := slices.IndexFunc(p.containers, func(c *container) bool { return c.spec.Name == name }); i >= 0 {
+		return p.containers[i]
+	}
+	return nil
+}
+
+// chosenLocked is the container that a user means. No name means the only regular one.
+func (p *Pod) chosenLocked(name string) (*container, error) {
+	if c := p.containerLocked(name); c != nil {
+		return c, nil
+	}
+	regular := slices.DeleteFunc(slices.Clone(p.containers), func(c *container) bool { return c.spec.Role != spec.Regular })
+	names := strings.Join(p.namesLocked(func(*container) bool { return true }), ", ")
+	switch {
+	case name != "":
+		return nil, status.NotFoundError(fmt.Sprintf("the pod has no container %q; it has %s", name, names))
+	case len(p.containers) == 1:
+		return p.containers[0], nil
+	case len(regular) == 1:
+		return regular[0], nil
+	default:
+		return nil, fmt.Errorf("the pod has several containers (%s); name one", names)
+	}
+}
+
+func (p *Pod) namesLocked(matches func(*container) bool) (names []string) {
+	for _, c := range p.containers {
+		if matches(c) {
+			names = append(names, c.spec.Name)
+		}
+	}
+	return names
+}
+
+func (p *Pod) withLock(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f()
 }
 
 // sleep waits, and reports whether ctx outlasted the wait.
-func sleep(ctx context.Context, d time.Duration) bool {
+func sleep(ctx context.Context, d time.Duration) bool { return sleepUnless(ctx, nil, d) }
+
+// sleepUnless is a sleep that also ends, and well, when wake is closed.
+func sleepUnless(ctx context.Context, wake <-chan struct{}, d time.Duration) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
+	case <-wake:
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

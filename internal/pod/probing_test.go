@@ -61,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 	scenario(t, "a probe that cannot run neither kills nor passes", func(t *testing.T) {
 		h := run(t, podOf(app(hairTrigger, readiness(""))), scripts{"app": {{liveness: answers("U"), readiness: answers("U")}}})
 		h.at(55).wantStory("app", "0 start")
-		h.wantHealth(spec.Readiness, "app: readiness probe could not run: no such program")
+		h.wantHealth(spec.Readiness, "app: readiness probe could not run, and is blind: no such program")
 		h.want("liveness", h.probe(spec.Liveness).State, status.StateWaiting)
 		h.wantEvents("Unhealthy",
 			"6× Readiness probe errored and resulted in unknown state: no such program",

@@ -15,11 +15,14 @@ const (
 	messageLimit        = 1024
 )
 
-// record is what a probe has seen. It outlives restarts and reloads.
+// record is what a probe has seen. It outlives reloads, and all but last outlives restarts.
 type record struct {
 	Counts
 	last, lastFailure status.Attempt
 	history           []status.Attempt
+	// unknowns counts the latest attempts in a row that were unknown.
+	unknowns int
+	blind    bool
 }
 
 func newRecord() record { return record{Counts: Counts{Durations: newHistogram(durationBounds)}} }
@@ -33,6 +36,12 @@ func (r *record) add(a runner.Attempt) {
 	entry := brief(attempt, historyMessageLimit)
 	if n := len(r.history); n > 0 && r.history[n-1].Message == entry.Message {
 		entry.Message = r.history[n-1].Message // one copy serves a run of equal messages
+	}
+	if n := len(r.history); n > 0 && r.history[n-1].Hint == entry.Hint {
+		entry.Hint = r.history[n-1].Hint
+	}
+	if r.unknowns++; a.Result != status.Unknown {
+		r.unknowns = 0
 	}
 	r.last, r.history = attempt, appendBounded(r.history, historyLength, entry)
 
@@ -68,4 +77,14 @@ type Counts struct {
 	Durations                   Histogram
 	// LastSuccess and CertExpiry are zero until there is one.
 	LastSuccess, CertExpiry time.Time
+}
+
+// appendBounded appends, and drops the oldest item once there are limit of them.
+func appendBounded[T any](items []T, limit int, item T) []T {
+	if len(items) < limit {
+		return append(items, item)
+	}
+	copy(items, items[1:])
+	items[len(items)-1] = item
+	return items
 }

@@ -24,7 +24,7 @@ func TestBackOff(t *testing.T) {
 		h.at(11.999).wantState("app", status.CrashLoopBackOff)
 		h.want("lastState", stateText(h.container("app").LastState), "Completed 0")
 		h.wantRestarts("app", 1)
-		h.wantHealth(spec.Liveness, "app: CrashLoopBackOff: back-off 10s restarting failed container=app pod=web_default(u1)")
+		h.wantHealth(spec.Liveness, "app: CrashLoopBackOff: back-off 10s, since it ended with exit code 0")
 		h.at(12).wantRestarts("app", 2)
 	})
 	scenario(t, "probe kills that are slow in coming wait only once the delay has outgrown them", func(t *testing.T) {

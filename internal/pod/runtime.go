@@ -7,13 +7,12 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // Runtime is what stands behind the containers. It is all that tells one mode from another.
 type Runtime interface {
-	Mode() status.Mode
-	// Start gives a container its next process, by starting one or by finding one.
+	Lifecycle
+	// Start gives a container its next process, by starting one or by finding one. It may block.
 	Start(*spec.Container) (Process, error)
 }
 

@@ -10,77 +10,77 @@ import (
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-const backoffLimitExceeded = "BackoffLimitExceeded"
-
 // Status is a snapshot that later changes do not touch.
 func (p *Pod) Status() *status.Document {
+	p.measureAll()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	d := &status.Document{
 		Metadata: status.Metadata{Name: p.spec.Name, Namespace: p.spec.Namespace, DeletionTimestamp: stamp(p.deletedAt)},
 		Status: status.PodStatus{
-			Phase: p.phase(), Conditions: p.conditionList(), StartTime: stamp(p.startTime), QOSClass: p.spec.QOSClass,
+			Phase: p.phaseLocked(), Conditions: p.conditionListLocked(), StartTime: stamp(p.startTime), QOSClass: p.spec.QOSClass,
 			ContainerStatuses: []status.ContainerStatus{},
 		},
-		Endpoint: p.endpoint(),
+		Endpoint: p.endpointLocked(),
+		Findings: slices.AppendSeq([]status.Finding{}, p.findingsLocked),
 		Probes:   []status.Probe{},
 		Events:   append([]status.Event{}, p.events...),
 		Restarts: append([]status.Restart{}, p.restarts...),
 		Agent: status.Agent{
-			Version: p.options.Version, Mode: p.mode, Time: time.Now().UTC(),
+			Version: p.options.Version, Mode: p.runtime.Mode(), Time: time.Now().UTC(),
 			ReportOnly: p.options.ReportOnly, PausedUntil: p.pause.until.UTC(),
 		},
 	}
-	if p.outOfRetries {
-		d.Status.Reason, d.Status.Message = backoffLimitExceeded, "Job has reached the specified backoff limit"
+	slices.SortStableFunc(d.Findings, func(a, b status.Finding) int { return min(len(b.Fails), 1) - min(len(a.Fails), 1) })
+	if p.failure != nil {
+		d.Status.Reason, d.Status.Message = p.failure.reason, p.failure.message
 	}
 	for _, c := range p.containers {
 		if c.spec.Role == spec.Regular {
-			d.Status.ContainerStatuses = append(d.Status.ContainerStatuses, c.status())
+			d.Status.ContainerStatuses = append(d.Status.ContainerStatuses, c.statusLocked())
 		} else {
-			d.Status.InitContainerStatuses = append(d.Status.InitContainerStatuses, c.status())
+			d.Status.InitContainerStatuses = append(d.Status.InitContainerStatuses, c.statusLocked())
 		}
 		for _, probe := range c.probes {
-			d.Probes = append(d.Probes, probe.status())
+			d.Probes = append(d.Probes, probe.statusLocked())
 		}
 	}
 	slices.SortFunc(d.Status.ContainerStatuses, func(a, b status.ContainerStatus) int { return cmp.Compare(a.Name, b.Name) })
 	return d
 }
 
-// Locked.
-func (p *Pod) phase() status.Phase {
+func (p *Pod) phaseLocked() status.Phase {
 	hasNeverRun := func(c *container) bool {
 		return c.spec.Role == spec.Regular && c.state.Running == nil && c.last == nil
 	}
 	switch {
 	case p.finalPhase != "":
 		return p.finalPhase
-	case slices.ContainsFunc(p.containers, hasNeverRun), p.mode == status.ModeRun && !p.conditions.initialized.holds:
+	case slices.ContainsFunc(p.containers, hasNeverRun), p.creatingReason == status.PodInitializing && !p.conditions.initialized.holds:
 		return status.PhasePending
 	default:
 		return status.PhaseRunning
 	}
 }
 
-// Locked.
-func (p *Pod) endpoint() status.Endpoint {
+func (p *Pod) endpointLocked() status.Endpoint {
 	ready := p.conditions.ready
-	isNotServing := func(c *container) bool { return !c.serving() }
+	isNotServing := func(c *container) bool { return !c.servingLocked() }
 	return status.Endpoint{
 		Ready:       ready.holds,
-		Serving:     !slices.ContainsFunc(p.containers, isNotServing) && len(p.closedGates()) == 0,
+		Serving:     !slices.ContainsFunc(p.containers, isNotServing) && len(p.closedGatesLocked()) == 0,
 		Terminating: !p.deletedAt.IsZero(),
 		Available:   ready.holds && time.Since(ready.since) >= p.spec.MinReady,
 	}
 }
 
-// Locked.
-func (c *container) status() status.ContainerStatus {
+func (c *container) statusLocked() status.ContainerStatus {
 	s := status.ContainerStatus{
 		Name: c.spec.Name, Image: c.spec.Image, Sidecar: c.spec.Role == spec.Sidecar,
 		State: c.state, LastState: c.lastState, RestartCount: c.restartCount,
-		Ready: c.ready(), Started: c.started(),
+		Ready: c.readyLocked(), Started: c.startedLocked(),
+		RestartPolicy: c.pod.runtime.restartPolicyLocked(c), RestartsByCause: maps.Clone(c.restartsByCause),
+		NextStartTime: c.nextStart.UTC(), Kill: c.killLocked(), Usage: c.usageLocked(),
 	}
 	if c.run != nil {
 		s.PID = c.run.process.PID()
@@ -88,8 +88,19 @@ func (c *container) status() status.ContainerStatus {
 	return s
 }
 
-// Locked.
-func (p *probe) status() status.Probe {
+// killLocked is nil unless a kill is under way.
+func (c *container) killLocked() *status.Kill {
+	if c.run == nil || c.run.kill == nil {
+		return nil
+	}
+	k := c.run.kill
+	return &status.Kill{
+		Cause: k.cause, Since: k.since.UTC(),
+		WillRestart: !c.pod.stopping && c.killConsequenceLocked(k.cause) == status.ConsequenceRestart,
+	}
+}
+
+func (p *probe) statusLocked() status.Probe {
 	unlessZero := func(a status.Attempt) *status.Attempt {
 		if a.Result == "" {
 			return nil
@@ -98,61 +109,20 @@ func (p *probe) status() status.Probe {
 	}
 	return status.Probe{
 		Container: p.container.spec.Name, Type: p.spec.Type, Handler: p.spec.Kind(), Target: p.spec.Target(p.container.pod.options.Host),
-		State: p.state(), ConsecutiveSuccesses: p.tally.Successes, ConsecutiveFailures: p.tally.Failures,
+		State: p.stateLocked(), ConsecutiveSuccesses: p.tally.Successes, ConsecutiveFailures: p.tally.Failures,
 		PeriodSeconds: p.spec.Period.Seconds(), TimeoutSeconds: p.spec.Timeout.Seconds(),
 		SuccessThreshold: p.spec.SuccessThreshold, FailureThreshold: p.spec.FailureThreshold,
+		Active: p.activeLocked(), Relayed: p.relay != nil, Blind: p.record.blind,
+		Consequence: p.consequenceLocked(), Outlook: p.outlookLocked(),
 		Last: unlessZero(p.record.last), LastFailure: unlessZero(p.record.lastFailure),
 		History: append([]status.Attempt{}, p.record.history...),
 	}
 }
 
-// Locked: a success does not outlive its process.
-func (p *probe) state() status.State {
+// stateLocked is the verdict, but a success does not outlive its process.
+func (p *probe) stateLocked() status.State {
 	if p.container.run == nil && p.tally.Verdict == status.StateSuccess {
 		return status.StateWaiting
 	}
 	return p.tally.Verdict
-}
-
-// Measurements is a snapshot for metrics.
-type Measurements struct {
-	Name, Namespace, UID string
-	Ready                bool
-	Lateness             Histogram
-	Containers           []ContainerMeasurements
-	Probes               []ProbeMeasurements
-}
-
-// ContainerMeasurements is one container's part of Measurements.
-type ContainerMeasurements struct {
-	Name     string
-	Restarts map[status.Cause]int
-}
-
-// ProbeMeasurements is one probe's part of Measurements.
-type ProbeMeasurements struct {
-	Container           string
-	Spec                *spec.Probe
-	Up, Paused          bool
-	ConsecutiveFailures int
-	Counts
-}
-
-// Measure takes a snapshot for metrics.
-func (p *Pod) Measure() Measurements {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	m := Measurements{Name: p.spec.Name, Namespace: p.spec.Namespace, UID: p.spec.UID, Ready: p.conditions.ready.holds, Lateness: p.lateness}
-	for _, c := range p.containers {
-		m.Containers = append(m.Containers, ContainerMeasurements{Name: c.spec.Name, Restarts: maps.Clone(c.restartsByCause)})
-		for _, probe := range c.probes {
-			counts := probe.record.Counts
-			counts.FailuresByReason = maps.Clone(counts.FailuresByReason)
-			m.Probes = append(m.Probes, ProbeMeasurements{
-				Container: c.spec.Name, Spec: probe.spec, Counts: counts, ConsecutiveFailures: probe.tally.Failures,
-				Up: probe.state() == status.StateSuccess, Paused: p.pause.active() && probe.spec.Type != spec.Readiness,
-			})
-		}
-	}
-	return m
 }

@@ -3,6 +3,7 @@ package pod_test
 import (
 	"testing"
 
+	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -61,8 +62,8 @@ func TestTimelinesOfLiveness(t *testing.T) {
 }
 
 func TestTimelinesOfReadiness(t *testing.T) {
-	for _, mode := range []status.Mode{status.ModeRun, status.ModeMonitor} {
-		scenario(t, "t06 readiness follows a file in "+string(mode), func(t *testing.T) {
+	for _, mode := range []pod.Lifecycle{pod.Supervising{}, pod.Assuming{}} {
+		scenario(t, "t06 readiness follows a file in "+string(mode.Mode()), func(t *testing.T) {
 			file := func(m moment) byte { return passIf(m.age > 12 && m.age < 31 || m.age > 62) }
 			h := begin(t, mode, podOf(app(readiness("initialDelaySeconds: 5, periodSeconds: 5"))), scripts{"app": {{readiness: file}}})
 			h.at(14.9).wantReady(false)
@@ -74,7 +75,7 @@ func TestTimelinesOfReadiness(t *testing.T) {
 			h.at(65).wantReady(true)
 			h.wantStory("app", "0 start")
 		})
-		scenario(t, "t14 only unbroken readiness makes a pod available in "+string(mode), func(t *testing.T) {
+		scenario(t, "t14 only unbroken readiness makes a pod available in "+string(mode.Mode()), func(t *testing.T) {
 			yaml := workloadOf("apps/v1", "Deployment", "minReadySeconds: 30", app(readiness("periodSeconds: 10, failureThreshold: 1")))
 			h := begin(t, mode, yaml, scripts{"app": {{readiness: answers("SSFSSSSFS")}}})
 			for _, step := range []struct {

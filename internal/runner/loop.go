@@ -10,46 +10,82 @@ import (
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-// Attempt is one run of a probe.
-type Attempt struct {
-	handlers.Outcome
-	Began    time.Time
-	Duration time.Duration
-	// Lateness is how long after it could have begun it did.
-	Lateness time.Duration
-}
+// eagerPause is the rest between extra attempts.
+const eagerPause = 50 * time.Millisecond
 
-// Status is the attempt as the status document has it.
-func (a Attempt) Status() status.Attempt {
-	return status.Attempt{
-		Time: a.Began.UTC(), Result: a.Result, Reason: a.Reason, Message: a.Message, DurationSeconds: a.Duration.Seconds(),
-	}
-}
-
-// Loop makes an attempt at first, or now if that has passed, and then every period, until ctx ends.
-// Attempts never overlap, and one that ctx cut short is not reported.
+// Loop runs one probe against one process.
 //
-// Only the monotonic clock counts: first must come from time.Now, by way of Add.
-func Loop(ctx context.Context, alarm *poll.Alarm, p *spec.Probe, handler handlers.Handler, first time.Time, report func(Attempt)) {
-	if now := time.Now(); first.Before(now) {
-		first = now
-	}
-	when, watch := schedule{period: p.Period, tick: first, due: first}, newStallWatch(p.Timeout)
-	for alarm.SleepUntil(ctx, when.due) {
-		if when.skips(time.Now()) {
+// Only the monotonic clock counts: its times must come from time.Now, by way of Add.
+type Loop struct {
+	Probe   *spec.Probe
+	Handler handlers.Handler
+	// Poller may be nil.
+	Poller *poll.Poller
+	// First is when the first attempt is due. It may be in the past.
+	First time.Time
+	// EagerFrom, unless it is zero, begins extra attempts, which go on until the verdict is success.
+	// Only those that pass are reported, and none delays an attempt that is due.
+	EagerFrom time.Time
+	Report    func(Attempt)
+}
+
+// Run makes an attempt every period, until ctx ends. Attempts never overlap, and one that ctx cut short
+// is not reported.
+func (l Loop) Run(ctx context.Context) {
+	first, tally := later(l.First, time.Now()), NewTally()
+	when, attempter := schedule{period: l.Probe.Period, tick: first, due: first}, NewAttempter(l.Probe, l.Handler)
+	// extra is when the next extra attempt is due, or zero if there are no more.
+	extra := l.EagerFrom
+	for {
+		var attempt Attempt
+		isExtra := !extra.IsZero() && later(extra, time.Now()).Before(when.due)
+		switch {
+		case isExtra:
+			l.Poller.SleepUntil(ctx, extra)
+			attempt = l.extraAttempt(ctx, when.due)
+		case !l.Poller.SleepUntil(ctx, when.due):
+		case !attempter.timingOut && when.skips(time.Now()):
 			continue
+		default:
+			attempt = attempter.Attempt(ctx)
+			attempt.Lateness = attempt.Began.Sub(when.due)
 		}
-		attempt := watch.attempt(ctx, handler)
 		if ctx.Err() != nil {
 			return
 		}
-		attempt.Lateness = attempt.Began.Sub(when.due)
-		report(attempt)
-		when.advance(attempt.Began, time.Now())
+		if !isExtra || attempt.Result.Passed() {
+			tally = tally.Next(attempt.Result, l.Probe)
+			l.Report(attempt)
+		}
+		if !isExtra {
+			when.advance(attempt.Began, time.Now())
+		}
+		if tally.Verdict == status.StateSuccess {
+			extra = time.Time{}
+		} else if !extra.IsZero() {
+			extra = time.Now().Add(eagerPause)
+		}
 	}
 }
 
-// Once makes a single attempt.
-func Once(ctx context.Context, p *spec.Probe, handler handlers.Handler) Attempt {
-	return newStallWatch(p.Timeout).attempt(ctx, handler)
+// extraAttempt looks for no hint, since nobody will see its failure.
+func (l Loop) extraAttempt(ctx context.Context, deadline time.Time) Attempt {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	if ctx.Err() != nil {
+		return Attempt{}
+	}
+	began := time.Now()
+	outcome := l.Handler(ctx)
+	if ctx.Err() != nil {
+		return Attempt{} // a body that was cut short would pass with a warning
+	}
+	return Attempt{Outcome: outcome, Began: began, Duration: time.Since(began)}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

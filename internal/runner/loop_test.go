@@ -48,12 +48,12 @@ func TestLoop(t *testing.T) {
 				defer cancel()
 				var got []time.Duration
 				zero, probe := time.Now(), &spec.Probe{Period: 10 * time.Second, Timeout: time.Minute}
-				Loop(ctx, (*poll.Poller)(nil).NewAlarm(), probe, test.handler, zero.Add(time.Duration(test.first)*time.Second), func(a Attempt) {
+				Loop{Probe: probe, Handler: test.handler, First: zero.Add(time.Duration(test.first) * time.Second), Report: func(a Attempt) {
 					got = append(got, a.Began.Sub(zero)/time.Second)
 					if a.Lateness != 0 {
 						t.Errorf("an attempt was %s late", a.Lateness)
 					}
-				})
+				}}.Run(ctx)
 				if !slices.Equal(got, test.want) {
 					t.Errorf("got %d, want %d", got, test.want)
 				}
@@ -103,14 +103,14 @@ func TestLoopIgnoresTheWallClock(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		attempts := 0
-		Loop(ctx, poller.NewAlarm(), probe, taking(), first, func(a Attempt) {
+		Loop{Probe: probe, Handler: taking(), Poller: poller, First: first, Report: func(a Attempt) {
 			if a.Began.Before(due.Add(time.Duration(attempts) * probe.Period)) {
 				t.Errorf("after a step of %s, attempt %d came early", step, attempts)
 			}
 			if attempts++; attempts == 5 {
 				cancel()
 			}
-		})
+		}}.Run(ctx)
 		cancel()
 		if attempts != 5 {
 			t.Errorf("after a step of %s, probing stopped at attempt %d", step, attempts)

@@ -1,13 +1,8 @@
 package runner
 
 import (
-	"context"
-	"fmt"
 	"sync"
 	"time"
-
-	"github.com/probe-agent/probe-agent/internal/handlers"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 const (
@@ -34,27 +29,8 @@ func newStallWatch(timeout time.Duration) *stallWatch {
 	return &stallWatch{timeout: timeout, interval: max(timeout/beatsPerWait, shortestBeat)}
 }
 
-// attempt runs the handler. A timeout during which the agent stood still for over a fifth of the time
-// becomes unknown, since the app probably stood still too.
-func (w *stallWatch) attempt(ctx context.Context, handler handlers.Handler) Attempt {
-	began := time.Now()
-	w.start(began)
-	outcome := handler(ctx)
-	ended := time.Now()
-	if stood := w.stop(ended); mayComeOfAStall(outcome) && w.excuses(stood) {
-		outcome.Result = status.Unknown
-		outcome.Message = fmt.Sprintf("the agent itself stood still for %s during this attempt, so it does not count: %s",
-			stood.Round(time.Millisecond), outcome.Message)
-	}
-	return Attempt{Outcome: outcome, Began: began, Duration: ended.Sub(began)}
-}
-
-// mayComeOfAStall includes a reset, since an app that runs on drops a connection that we left idle.
-func mayComeOfAStall(o handlers.Outcome) bool {
-	return o.Result == status.Failure && (o.Reason == status.ReasonTimeout || o.Reason == status.ReasonReset)
-}
-
-// excuses allows for the start of a stall, up to one interval, which no beat sees.
+// excuses reports whether the agent stood still for over a fifth of the timeout. It allows for the start
+// of a stall, up to one interval, which no beat sees.
 func (w *stallWatch) excuses(stood time.Duration) bool {
 	return stood > 0 && stood+w.interval > w.timeout/5
 }

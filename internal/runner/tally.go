@@ -12,7 +12,7 @@ type Tally struct {
 	Successes, Failures int
 }
 
-// NewTally is a probe's standing with a new process.
+// NewTally is a probe's tally with a new process.
 func NewTally() Tally { return Tally{Verdict: status.StateWaiting} }
 
 // Next is the tally after one more result.

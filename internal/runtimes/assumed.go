@@ -10,17 +10,14 @@ import (
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // Assumed is the runtime that takes each container as running. Exec probes run beside the agent.
 type Assumed struct {
+	pod.Assuming
 	Reaper   *process.Reaper
 	Handlers handlers.Environment
 }
-
-// Mode implements pod.Runtime.
-func (*Assumed) Mode() status.Mode { return status.ModeMonitor }
 
 // Start implements pod.Runtime.
 func (a *Assumed) Start(*spec.Container) (pod.Process, error) { return assumedProcess{a}, nil }

@@ -13,13 +13,11 @@ import (
 
 // Attached is the runtime that finds a process which something else starts and restarts.
 type Attached struct {
+	pod.Following
 	Finder   process.Finder
 	Reaper   *process.Reaper
 	Handlers handlers.Environment
 }
-
-// Mode implements pod.Runtime.
-func (*Attached) Mode() status.Mode { return status.ModeAttached }
 
 // Start implements pod.Runtime.
 func (a *Attached) Start(*spec.Container) (pod.Process, error) {

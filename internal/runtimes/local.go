@@ -14,7 +14,6 @@ import (
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 // containerMark is the variable by which a stray descendant is traced to one of several containers.
@@ -26,6 +25,7 @@ const SupervisorVariable = "PROBE_AGENT_SUPERVISOR"
 
 // Local is the runtime that starts each container's command as a child of the agent.
 type Local struct {
+	pod.Supervising
 	reaper   *process.Reaper
 	handlers handlers.Environment
 	lone     bool
@@ -107,9 +107,6 @@ func (l *Local) Close() error {
 	l.stderr.Close()
 	return err
 }
-
-// Mode implements pod.Runtime.
-func (*Local) Mode() status.Mode { return status.ModeRun }
 
 // Start implements pod.Runtime.
 func (l *Local) Start(c *spec.Container) (pod.Process, error) {

@@ -37,6 +37,8 @@ const (
 	ReasonBody       Reason = "body"
 	ReasonExitCode   Reason = "exit_code"
 	ReasonNotServing Reason = "not_serving"
+	ReasonMissing    Reason = "missing"
+	ReasonStale      Reason = "stale"
 	ReasonError      Reason = "error"
 )
 

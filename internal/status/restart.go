@@ -1,6 +1,9 @@
 package status
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Cause is what ended a container's run.
 type Cause string
@@ -77,4 +80,16 @@ type Usage struct {
 	CPUSeconds    float64 `json:"cpuSeconds"`
 	CPUCores      float64 `json:"cpuCores"`
 	CPULimitCores float64 `json:"cpuLimitCores,omitempty"`
+}
+
+// ExitText puts an exit code in words, and names the signals that have one number everywhere.
+func ExitText(code int) string {
+	if code == ExitCodeUnknown {
+		return "exit code unknown"
+	}
+	signals := map[int]string{1: "HUP", 2: "INT", 3: "QUIT", 6: "ABRT", 9: "KILL", 11: "SEGV", 15: "TERM"}
+	if name, ok := signals[code-128]; ok {
+		return fmt.Sprintf("exit code %d (SIG%s)", code, name)
+	}
+	return fmt.Sprintf("exit code %d", code)
 }

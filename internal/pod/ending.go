@@ -1,0 +1,94 @@
+package pod
+
+import (
+	"cmp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// The kubelet's limits on a termination message, from a file and from the output.
+const (
+	terminationMessageLimit = 4096
+	outputLimit             = 2048
+	terminationLines        = 80
+	// restartLines is how many of a run's last lines its restart shows.
+	restartLines = 20
+)
+
+// ending is how a run ended.
+type ending struct {
+	at time.Time
+	// kill has the cause exit for a process that ended by itself.
+	kill
+	exitCode int
+	// shellStatus is exitCode, but 126 or 127 for a command that could not start.
+	shellStatus int
+	failedHooks []status.FailedHook
+	output      string
+}
+
+// failed holds for a killed process even if it went with status 0.
+func (e *ending) failed() bool { return e.exitCode != 0 || e.cause != status.CauseExit }
+
+func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
+
+// endRun records the end of the current process, and then its last words, which can take a moment.
+func (c *container) endRun(r *run) {
+	c.pod.withLock(func() { c.endRunLocked(r.process.Exit()) })
+	if recorded, ok := r.process.(Recorded); ok {
+		message, output := recorded.TerminationMessage(), recorded.LastOutput()
+		c.pod.withLock(func() { c.keepLastWordsLocked(message, output) })
+	}
+}
+
+func (c *container) endRunLocked(exit Exit) {
+	r := c.run
+	c.forgetRunLocked()
+	end := &ending{at: time.Now(), kill: kill{cause: status.CauseExit}, exitCode: exit.Code, failedHooks: r.failedHooks}
+	if r.kill != nil {
+		end.kill = *r.kill
+	}
+	reason := "Error"
+	switch {
+	case end.cause == status.CauseOOM:
+		reason, end.exitCode = status.OOMKilled, signalStatus(syscall.SIGKILL)
+	case exit.Code == 0:
+		reason = "Completed"
+	case exit.Code == status.ExitCodeUnknown:
+		reason = "Unknown"
+	}
+	end.shellStatus, end.usage = end.exitCode, c.finalUsageLocked(r, exit)
+	obeyed := r.stopSignal != 0 && (exit.Code == 0 || exit.Code == signalStatus(r.stopSignal))
+	c.last = end
+	c.setStateLocked(status.ContainerState{Terminated: &status.Terminated{
+		ExitCode: end.exitCode, Reason: reason, StartedAt: stamp(r.process.StartedAt()), FinishedAt: stamp(end.at),
+		Graceful: exit.Interrupted || obeyed && (end.cause == status.CauseExit || end.cause == status.CauseRequested),
+	}})
+	c.emitLocked(Event{Kind: EventExited, Message: "exited", ExitCode: end.exitCode, Cause: end.cause})
+	c.pod.refreshLocked()
+}
+
+func (c *container) keepLastWordsLocked(message, output string) {
+	end := *c.state.Terminated // snapshots share the original
+	end.Message = safetext.Shorten(message, terminationMessageLimit)
+	c.last.message = cmp.Or(c.last.message, safetext.Shorten(message, messageLimit))
+	c.last.output = lastLines(output, restartLines)
+	if message == "" && output != "" && c.spec.FallbackToLogs && end.ExitCode != 0 {
+		end.Message, end.MessageFromLogs = lastLines(output, terminationLines), true
+	}
+	c.state.Terminated = &end
+}
+
+// lastLines is the end of a text, within outputLimit. It does not keep the original alive.
+func lastLines(text string, lines int) string {
+	text = text[max(len(text)-outputLimit, 0):]
+	start := len(strings.TrimSuffix(text, "\n"))
+	for ; lines > 0 && start >= 0; lines-- {
+		start = strings.LastIndexByte(text[:start], '\n')
+	}
+	return strings.Clone(strings.ToValidUTF8(text[start+1:], "?"))
+}

@@ -1,0 +1,74 @@
+package pod
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// LogTo is an Observer that writes each event that has a Message. The logger must not block.
+func LogTo(log *zap.Logger) Observer {
+	return func(e Event) {
+		if e.Message == "" {
+			return
+		}
+		level := zap.InfoLevel
+		if e.Warning {
+			level = zap.WarnLevel
+		}
+		log.Named(e.Container).Log(level, safetext.OneLine(e.Message), logFields(e)...)
+	}
+}
+
+func logFields(e Event) (fields []zap.Field) {
+	text := func(key, value string) {
+		if value != "" {
+			fields = append(fields, zap.String(key, safetext.OneLine(value)))
+		}
+	}
+	switch e.Kind {
+	case EventStarted:
+		fields = append(fields, zap.Int("pid", e.PID), zap.Int("restarts", e.RestartCount))
+	case EventKilling:
+		fields = append(fields, zap.Duration("grace", e.Duration))
+	case EventExited, EventEnded:
+		fields = append(fields, zap.Int("exitCode", e.ExitCode))
+		text("reason", e.Detail)
+	case EventEvidence:
+		text("output", e.Detail)
+	case EventProbeChanged, EventBlind:
+		if a := e.Attempt; a.Result != status.Success {
+			fields = append(fields, zap.String("reason", string(a.Reason)),
+				zap.String("detail", safetext.OneLine(safetext.Shorten(a.Message, historyMessageLimit))))
+			text("hint", a.Hint)
+		}
+	default:
+		text("error", e.Detail)
+	}
+	return fields
+}
+
+func (p *Pod) emitLocked(e Event) {
+	e.Time = time.Now().UTC()
+	for _, observe := range p.options.Observers {
+		observe(e)
+	}
+}
+
+func (c *container) emitLocked(e Event) {
+	e.Container = c.spec.Name
+	c.pod.emitLocked(e)
+}
+
+func (c *container) emit(e Event) { c.pod.withLock(func() { c.emitLocked(e) }) }
+
+func (c *container) noticeLocked(message string) {
+	c.emitLocked(Event{Kind: EventNotice, Message: message})
+}
+
+func (c *container) logError(message string, err error) {
+	c.emit(Event{Kind: EventNotice, Warning: true, Message: message, Detail: err.Error()})
+}

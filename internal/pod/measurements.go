@@ -1,0 +1,60 @@
+package pod
+
+import (
+	"maps"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// Measurements is a snapshot for metrics. It survives JSON.
+type Measurements struct {
+	Name, Namespace, UID string
+	Ready                bool
+	Lateness             Histogram
+	Containers           []ContainerMeasurements
+	Probes               []ProbeMeasurements
+}
+
+// ContainerMeasurements is one container's part of Measurements.
+type ContainerMeasurements struct {
+	Name     string
+	Restarts map[status.Cause]int
+	// Starts has how long each process that was seen to start took to be ready, and LastStart the latest.
+	Starts    Histogram
+	LastStart time.Duration
+	// Usage is nil while there is no process that can be measured.
+	Usage *status.Usage
+}
+
+// ProbeMeasurements is one probe's part of Measurements.
+type ProbeMeasurements struct {
+	Container           string
+	Spec                *spec.Probe
+	Up, Paused, Blind   bool
+	ConsecutiveFailures int
+	Counts
+}
+
+// Measure takes a snapshot for metrics.
+func (p *Pod) Measure() Measurements {
+	p.measureAll()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	m := Measurements{Name: p.spec.Name, Namespace: p.spec.Namespace, UID: p.spec.UID, Ready: p.conditions.ready.holds, Lateness: p.lateness}
+	for _, c := range p.containers {
+		m.Containers = append(m.Containers, ContainerMeasurements{
+			Name: c.spec.Name, Restarts: maps.Clone(c.restartsByCause), Starts: c.starts, LastStart: c.lastStart, Usage: c.usageLocked(),
+		})
+		for _, probe := range c.probes {
+			counts := probe.record.Counts
+			counts.FailuresByReason = maps.Clone(counts.FailuresByReason)
+			m.Probes = append(m.Probes, ProbeMeasurements{
+				Container: c.spec.Name, Spec: probe.spec, Counts: counts, ConsecutiveFailures: probe.tally.Failures, Blind: probe.record.blind,
+				Up: probe.stateLocked() == status.StateSuccess, Paused: p.pause.active() && probe.spec.Type != spec.Readiness,
+			})
+		}
+	}
+	return m
+}

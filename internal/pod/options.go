@@ -1,0 +1,39 @@
+package pod
+
+import (
+	"syscall"
+
+	"go.uber.org/zap"
+
+	"github.com/probe-agent/probe-agent/internal/poll"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// Options is what a pod needs besides its spec. Only Runtime is required.
+type Options struct {
+	Runtime Runtime
+	Backoff Backoff
+	// Poller times the probes.
+	Poller *poll.Poller
+	// Host and Version are only shown.
+	Host, Version string
+
+	// Log is the first of the Observers, by way of LogTo.
+	Log       *zap.Logger
+	Observers []Observer
+	// ObserveAttempts adds an event for every attempt.
+	ObserveAttempts bool
+
+	// ReportOnly keeps verdicts from killing anything.
+	ReportOnly bool
+	// Eager adds attempts until a process first passes its startup probe, and then its readiness probe.
+	Eager bool
+	// EnforceLimits kills a container whose processes exceed limits.memory.
+	EnforceLimits bool
+	// StopSignal terminates the pod when it is forwarded, and replaces SIGTERM for containers without their own.
+	StopSignal syscall.Signal
+	// Relay names the probes that run when Pod.Relay asks, and on no timer. It needs Assuming.
+	Relay []ProbeName
+	// Previous is an earlier agent's last snapshot of this pod, whose restarts, events and counts carry on.
+	Previous *status.Document
+}

@@ -1,0 +1,120 @@
+package pod
+
+import (
+	"context"
+	"syscall"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// run is one process of a container. What changes in it is guarded by pod.mu.
+type run struct {
+	process Process
+	// ctx ends with the process, or when the pod lets go of it.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// age is how old the process was when the pod first saw it.
+	age time.Duration
+	// clock is when initial delays count from: the process's start, then the startup probe's success.
+	clock time.Time
+	// probing is set once postStart has returned, started once the startup probe has passed too, and
+	// wasReady once the readiness probe has.
+	probing, started, wasReady bool
+	// abortPostStart is nil unless that hook is running.
+	abortPostStart context.CancelFunc
+	failedHooks    []status.FailedHook
+
+	// kill is set once the process is to be killed, other than with its pod. That closes killBegun.
+	kill      *kill
+	killBegun chan struct{}
+	// stopSignal is set once the process is being stopped, for whatever reason.
+	stopSignal syscall.Signal
+
+	forwarding forwarding
+	meter      meter
+	relay      relayedRun
+}
+
+const (
+	// neverSeen is the age of a process whose start is unknown.
+	neverSeen = time.Duration(1<<63 - 1)
+	// newborn is the age up to which a process that was found can be timed from its start.
+	newborn = 2 * time.Second
+)
+
+// over is true a moment before ctx ends.
+func (r *run) over() bool { return r.ctx.Err() != nil || isClosed(r.process.Done()) }
+
+func (c *container) announceStartLocked(verb string, process Process) {
+	c.recordEventLocked(status.EventNormal, "Started", "Container started")
+	c.emitLocked(Event{Kind: EventStarted, Message: verb, PID: process.PID(), RestartCount: c.restartCount})
+}
+
+// beginRunLocked takes on a new process, with all counts afresh.
+func (c *container) beginRunLocked(process Process) *run {
+	r := &run{process: process, age: neverSeen, clock: time.Now(), killBegun: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	if startedAt := process.StartedAt(); !startedAt.IsZero() {
+		r.age, r.clock = time.Since(startedAt), startedAt
+	}
+	if process.Done() != nil {
+		c.pod.goroutines.Go(func() {
+			defer r.cancel()
+			select {
+			case <-process.Done():
+			case <-r.ctx.Done():
+			}
+		})
+	}
+	for _, p := range c.probes {
+		p.resetLocked()
+		p.record.last = status.Attempt{}
+	}
+	c.run = r
+	if _, measurable := process.(Measurable); measurable && c.pod.options.EnforceLimits {
+		c.pod.goroutines.Go(func() { c.enforceMemoryLimit(r) })
+	}
+	return r
+}
+
+// beginProbingLocked shows the container as running.
+func (c *container) beginProbingLocked() {
+	c.setStateLocked(status.ContainerState{Running: &status.Running{StartedAt: stamp(c.run.clock)}})
+	c.run.probing = true
+	if c.spec.Startup == nil {
+		c.markStartedLocked()
+	}
+	c.syncProbesLocked()
+}
+
+func (c *container) markStartedLocked() {
+	c.run.started = true
+	if c.spec.Role == spec.Sidecar {
+		c.letNextStartLocked()
+	}
+	c.noteFirstReadyLocked()
+}
+
+// noteFirstReadyLocked times the start of a process that has just become ready for the first time.
+func (c *container) noteFirstReadyLocked() {
+	r := c.run
+	if r.wasReady || !c.servingLocked() {
+		return
+	}
+	if r.wasReady = true; r.age < newborn {
+		c.lastStart = time.Since(r.process.StartedAt())
+		c.starts.observe(c.lastStart)
+		c.emitLocked(Event{Kind: EventStartedUp, Duration: c.lastStart})
+	}
+}
+
+// forgetRunLocked stops the probes and drops the process.
+func (c *container) forgetRunLocked() {
+	if c.run != nil {
+		c.run.cancel()
+		c.run = nil
+	}
+	c.syncProbesLocked()
+}

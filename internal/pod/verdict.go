@@ -1,0 +1,161 @@
+package pod
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// observeLocked takes in an attempt from the probe's timer, and acts on what follows from it.
+func (p *probe) observeLocked(attempt runner.Attempt) {
+	c, before := p.container, p.tally.Verdict
+	c.pod.lateness.observe(attempt.Lateness)
+	if p.countLocked(attempt, attempt.Result) && attempt.Result == status.Failure && p.tally.Failures >= p.spec.FailureThreshold {
+		if consequence := p.consequenceLocked(); consequence == status.ConsequenceRestart || consequence == status.ConsequenceKill {
+			c.beginKillLocked(p.killLocked())
+		}
+	}
+	if p.tally.Verdict != before {
+		c.pod.refreshLocked()
+	}
+}
+
+// countLocked records an attempt, and moves the tally by a result. It reports false if the attempt
+// belongs to a pause that has ended since.
+func (p *probe) countLocked(attempt runner.Attempt, result status.Result) bool {
+	c, before := p.container, p.tally.Verdict
+	news := p.record.differsFromLast(attempt)
+	p.record.add(attempt)
+	p.recordEventLocked(attempt)
+	if c.pod.options.ObserveAttempts {
+		p.emitLocked(Event{Kind: EventAttempt})
+	}
+	defer p.noteBlindnessLocked()
+	if p.spec.Type != spec.Readiness && result == status.Failure && attempt.Began.Before(c.pod.pause.endedAt) {
+		return false
+	}
+
+	p.tally = p.tally.Next(result, p.spec)
+	if result == status.Failure {
+		p.failures = appendBounded(p.failures, maxRestartAttempts, brief(attempt.Status(), messageLimit))
+	} else if result.Passed() {
+		p.failures = nil
+	}
+	if news || p.tally.Verdict != before {
+		p.emitLocked(Event{Kind: EventProbeChanged, Warning: attempt.Result != status.Success, Message: p.changeMessageLocked(attempt.Result)})
+	}
+	if p.spec.Type == spec.Startup && p.tally.Verdict == status.StateSuccess {
+		c.passStartupLocked()
+	}
+	c.noteFirstReadyLocked()
+	return true
+}
+
+func (c *container) passStartupLocked() {
+	c.run.clock = time.Now()
+	c.markStartedLocked()
+	c.syncProbesLocked()
+}
+
+// killLocked is the kill that the present run of failures has earned.
+func (p *probe) killLocked() *kill {
+	return &kill{
+		cause:    status.Cause(p.spec.Type),
+		attempts: slices.Clone(p.failures[max(len(p.failures)-p.tally.Failures, 0):]),
+		grace:    runner.GracePeriod(p.container.pod.spec, p.spec),
+	}
+}
+
+// consequenceLocked is what reaching failureThreshold would bring now.
+func (p *probe) consequenceLocked() status.Consequence {
+	c := p.container
+	killing := c.killConsequenceLocked(status.Cause(p.spec.Type))
+	switch {
+	case p.spec.Type == spec.Readiness:
+		return status.ConsequenceNotReady
+	case c.pod.stopping:
+		return status.ConsequenceNone
+	case p.relay != nil && p.spec.Type == spec.Startup:
+		return killing // to spare it, the relay would have to say that the app has started
+	case c.pod.pause.active():
+		return status.ConsequencePaused
+	case c.pod.options.ReportOnly && killing != status.ConsequenceNotLive:
+		return status.ConsequenceReportOnly
+	default:
+		return killing
+	}
+}
+
+// killConsequenceLocked says whether there can be a kill for this cause, and whether a restart follows it.
+func (c *container) killConsequenceLocked(cause status.Cause) status.Consequence {
+	p := c.probeLocked(spec.ProbeType(cause))
+	switch {
+	case cause == status.CauseRequested:
+		return status.ConsequenceRestart
+	case p == nil || p.relay == nil:
+		return c.pod.runtime.consequenceLocked(c)
+	case c.restartPolicyLocked() == spec.RestartNever:
+		return status.ConsequenceKill
+	default:
+		return status.ConsequenceRestart
+	}
+}
+
+func (p *probe) noteBlindnessLocked() {
+	blind := p.record.unknowns >= p.spec.FailureThreshold
+	if blind == p.record.blind {
+		return
+	}
+	name := string(p.spec.Type) + " probe "
+	if p.record.blind = blind; blind {
+		p.emitLocked(Event{Kind: EventBlind, Warning: true, Message: name + "is blind: it could not run " + inARow(p.record.unknowns)})
+	} else {
+		p.emitLocked(Event{Kind: EventNotBlind, Message: name + "is no longer blind"})
+	}
+}
+
+// emitLocked adds the probe and its last attempt to an event.
+func (p *probe) emitLocked(e Event) {
+	e.Probe, e.Attempt = p.spec.Type, new(brief(p.record.last, messageLimit))
+	p.container.emitLocked(e)
+}
+
+// recordEventLocked records the kubelet's event for an attempt.
+func (p *probe) recordEventLocked(attempt runner.Attempt) {
+	reason, what := "Unhealthy", " probe failed: "
+	switch attempt.Result {
+	case status.Success:
+		return
+	case status.Warning:
+		reason, what = "ProbeWarning", " probe warning: "
+	case status.Unknown:
+		what = " probe errored and resulted in unknown state: "
+	case status.Failure:
+	}
+	p.container.recordEventLocked(status.EventWarning, reason, p.spec.Type.Title()+what+attempt.Message)
+}
+
+func (p *probe) changeMessageLocked(result status.Result) string {
+	name := string(p.spec.Type) + " probe "
+	switch result {
+	case status.Unknown:
+		return name + "could not run"
+	case status.Failure:
+		return name + "failed" + progress(p.tally.Failures, p.spec.FailureThreshold)
+	case status.Warning:
+		return name + "passed with a warning"
+	default:
+		return name + "passed" + progress(p.tally.Successes, p.spec.SuccessThreshold)
+	}
+}
+
+func progress(count, threshold int) string {
+	if threshold == 1 || count > threshold {
+		return ""
+	}
+	return fmt.Sprintf(" (%d of %d)", count, threshold)
+}
