@@ -14,6 +14,8 @@ type Overview struct {
 	Agent     Agent       `json:"agent"`
 	// InputError says why the latest edit was refused. What runs is the last good input.
 	InputError string `json:"inputError,omitempty"`
+	// EditPending is set while the files hold an edit that has yet to be read.
+	EditPending bool `json:"editPending,omitempty"`
 }
 
 // Workload is the standing of a Deployment, a Job or the like. Its counts leave out pods that are
