@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -45,7 +46,7 @@ func startAll() (proxies []proxy, stop func(), err error) {
 	dir, dirErr := os.MkdirTemp("", "probe-agent-bench")
 	var started []*exec.Cmd
 	stop = func() {
-		for _, cmd := range started {
+		for _, cmd := range slices.Backward(started) {
 			_, _ = cmd.Process.Kill(), cmd.Wait() // it may have ended
 		}
 		os.RemoveAll(dir)
