@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -61,7 +62,7 @@ func (s *side) passTo(to *side, buffer []byte) (more bool) {
 			data := s.receive(buffer, unix.MSG_PEEK, to)
 			sent := to.send(data)
 			if sent > 0 {
-				_, _, _ = unix.Recvfrom(s.fd, buffer[:sent], unix.MSG_TRUNC) // drops bytes that are known to be there
+				_, _ = transfer(unix.SYS_RECVFROM, s.fd, buffer[:sent], unix.MSG_TRUNC) // drops bytes that are known to be there
 			}
 			s.readable = s.readable || sent < len(data)
 		}
@@ -71,7 +72,7 @@ func (s *side) passTo(to *side, buffer []byte) (more bool) {
 
 // receive returns the data that is there. At the end of the stream, it passes that on.
 func (s *side) receive(buffer []byte, flags int, to *side) []byte {
-	n, _, err := unix.Recvfrom(s.fd, buffer, flags)
+	n, err := transfer(unix.SYS_RECVFROM, s.fd, buffer, flags)
 	switch {
 	case err != nil:
 		s.readable, s.broken = false, s.broken || err != unix.EAGAIN
@@ -91,7 +92,7 @@ func (s *side) receive(buffer []byte, flags int, to *side) []byte {
 // send returns how much the socket took. If that is not all, it is no longer writable.
 func (s *side) send(data []byte) (sent int) {
 	for sent < len(data) && s.writable {
-		n, err := unix.SendmsgN(s.fd, data[sent:], nil, nil, unix.MSG_NOSIGNAL)
+		n, err := transfer(unix.SYS_SENDTO, s.fd, data[sent:], unix.MSG_NOSIGNAL)
 		if err != nil {
 			s.writable, s.broken = false, s.broken || err != unix.EAGAIN
 			break
@@ -99,4 +100,14 @@ func (s *side) send(data []byte) (sent int) {
 		sent += n
 	}
 	return sent
+}
+
+// transfer is recv or send, unknown to Go's scheduler. They never wait, but on loopback a send does the
+// receiver's work too, and lasts long enough for the scheduler to move the loop to another thread.
+func transfer(call uintptr, fd int, data []byte, flags int) (int, error) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), uintptr(flags), 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
