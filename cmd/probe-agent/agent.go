@@ -10,6 +10,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/store"
 )
 
 const defaultAddress = "127.0.0.1:9911"
@@ -39,6 +40,9 @@ func addAgentFlags(cmd *cobra.Command, o *agent.Options) {
 	flags.StringVar(&o.Ports.GRPCTLS.ClientCAFile, "grpc.tls.client-ca-file", "", "PEM `file` of the authorities whose clients alone may use the gRPC port")
 	flags.StringVar(&o.TokenFile, "token-file", "", "`file` with the token that writes, such as pause, need")
 	flags.BoolVar(&o.CreateToken, "token.create", false, "make --token-file, with a random token, if it is not there")
+	flags.StringVar(&o.State.Dir, "state-dir", "", "`directory` in which to keep events, restarts and output")
+	o.State.MaxSize = store.DefaultMaxSize
+	flags.Var((*byteSize)(&o.State.MaxSize), "state.max-size", "how much --state-dir may hold")
 	flags.BoolVar(&o.ReportOnly, "report-only", false, "run and report the probes, but kill nothing")
 }
 

@@ -44,6 +44,7 @@ Any flag can also come from the environment: --web.listen-address from PROBE_AGE
 		newExplainCommand(),
 		newLintCommand(),
 		newStatusCommand(),
+		newLogsCommand(),
 		newVersionCommand(),
 		newCompletionCommand(),
 	)

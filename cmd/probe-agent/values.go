@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 // single is a flag that chooses one thing, so that a second is refused and not silently preferred.
@@ -44,4 +47,20 @@ func (d *optionalDuration) Set(text string) error {
 	}
 	d.value = &value
 	return err
+}
+
+// byteSize takes 100MiB and 1GB, and Kubernetes's 100Mi.
+type byteSize int64
+
+func (s *byteSize) String() string { return fmt.Sprintf("%dMiB", *s>>20) }
+
+func (s *byteSize) Type() string { return "size" }
+
+func (s *byteSize) Set(text string) error {
+	quantity, err := spec.ParseQuantity(strings.NewReplacer(" ", "", "KB", "k", "B", "").Replace(text))
+	if err != nil {
+		return errors.New("must be a size such as 100MiB or 2GB")
+	}
+	*s = byteSize(quantity.In(1000))
+	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/server"
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/store"
 )
 
 // Options is what every long-running command takes. Errors name the flags that its fields come from.
@@ -28,6 +29,7 @@ type Options struct {
 	Ports         server.Options
 	TokenFile     string
 	CreateToken   bool
+	State         store.Options
 	ReportOnly    bool
 	Host, Version string
 }
@@ -38,6 +40,8 @@ type Agent struct {
 	Reaper   *process.Reaper
 	Handlers handlers.Environment
 	Server   *server.Server
+	// Store is nil without a state directory.
+	Store *store.Store
 
 	options      Options
 	flushLog     func()
@@ -63,7 +67,11 @@ func Open(options Options, signals ...os.Signal) (*Agent, error) {
 	if a.Handlers.Poller, err = poll.New(); err != nil {
 		a.Log.Info("probes will cost a little more CPU than usual", zap.Error(err))
 	}
-	if err := a.listen(); err != nil {
+	// The ports come second, so that a directory that is in use is named as such.
+	if a.Store, err = store.Open(options.State, a.Log); err == nil {
+		err = a.listen()
+	}
+	if err != nil {
 		a.Close()
 		return nil, err
 	}
@@ -79,6 +87,7 @@ func (a *Agent) Close() {
 	if a.Server != nil {
 		a.Server.Close()
 	}
+	a.Store.Close()
 	a.Handlers.Poller.Close()
 	a.Reaper.Close()
 	a.flushLog()

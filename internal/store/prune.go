@@ -1,0 +1,77 @@
+package store
+
+import (
+	"path"
+	"slices"
+)
+
+// Locked: makeRoom takes from the container that has most, so that a chatty one costs the others nothing.
+func (s *space) makeRoom(size int64) error {
+	for s.used+size > s.limit {
+		var largest string
+		var most int64
+		for dir, c := range s.containers {
+			if c.used > most {
+				largest, most = dir, c.used
+			}
+		}
+		// Once containers are down to a few files, it is the number of pods that takes the room.
+		if gone := len(s.gonePods()); most < s.partSize() && gone > 0 {
+			s.pruneGonePods(gone - 1)
+		} else if most > 0 {
+			s.removeFile(largest, s.containers[largest].leastNeeded())
+		} else {
+			return errNoRoom
+		}
+	}
+	return nil
+}
+
+// leastNeeded spares the recent restarts, and the ends of this run's output and of the last's, for as long as it can.
+func (c *containerFiles) leastNeeded() int {
+	latest := c.files[len(c.files)-1].run
+	for i, f := range c.files {
+		twoOn := c.files[min(i+2, len(c.files)-1)]
+		isEnd := i+2 >= len(c.files) || twoOn.run != f.run || twoOn.isRestart()
+		if f.run <= latest-recentRuns || !f.isRestart() && (f.run < latest-1 || !isEnd) {
+			return i
+		}
+	}
+	return 0
+}
+
+// Locked.
+func (s *space) removeFile(dir string, i int) {
+	c := s.containers[dir]
+	_ = s.dir.Remove(path.Join(dir, c.files[i].name())) // it may never have been written
+	c.used, s.used = c.used-c.files[i].size, s.used-c.files[i].size
+	c.files = slices.Delete(c.files, i, i+1)
+}
+
+// Locked: gonePods gives the snapshots of those that no longer exist, oldest first.
+func (s *space) gonePods() (names []string) {
+	for name := range s.snapshots {
+		if name != overviewFile && !s.isLive(path.Dir(name)) {
+			names = append(names, name)
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int { return s.snapshots[a].written.Compare(s.snapshots[b].written) })
+	return names
+}
+
+// Locked.
+func (s *space) pruneGonePods(keep int) {
+	gone := s.gonePods()
+	for _, name := range gone[:max(len(gone)-keep, 0)] {
+		pod := path.Dir(name)
+		_ = s.dir.RemoveAll(pod) // nothing more can be done about it
+		s.used -= s.snapshots[name].size
+		delete(s.snapshots, name)
+		for dir, c := range s.containers {
+			if path.Dir(path.Dir(dir)) == pod {
+				s.used -= c.used + containerOverhead
+				delete(s.containers, dir)
+			}
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// blockSize is what a file is charged in, and what a directory is.
+	blockSize = 4 << 10
+	// containerOverhead is a container's directory as it grows, and the one above it.
+	containerOverhead = 4 * blockSize
+	// maxRuns is how many of a container's runs are kept, and recentRuns how many are the last to go.
+	maxRuns    = 200
+	recentRuns = 20
+	// maxGonePods is how many pods are kept that no longer exist.
+	maxGonePods = 100
+)
+
+var errNoRoom = errors.New("--state.max-size is too small for what there is to store")
+
+// space keeps the directory within its size. Room is made before a write, by removing what matters least.
+type space struct {
+	limit int64
+
+	// liveMu is never held across I/O, so that a pod can come and go while the disk hangs.
+	liveMu sync.Mutex
+	live   map[string]int
+
+	mu         sync.Mutex
+	dir        *directory
+	used       int64
+	containers map[string]*containerFiles
+	snapshots  map[string]snapshotFile
+}
+
+type snapshotFile struct {
+	size    int64
+	written time.Time
+}
+
+type containerFiles struct {
+	// files are oldest first.
+	files []sizedFile
+	used  int64
+	// nextRun is the number for the next. running is set while the latest has had no restart.
+	nextRun int
+	running bool
+}
+
+type sizedFile struct {
+	runFile
+	size int64
+}
+
+func newSpace(limit int64) *space {
+	const own = 4 * blockSize // the directory itself, pods and format, and one to spare
+	return &space{limit: limit, used: own, live: map[string]int{}, containers: map[string]*containerFiles{}, snapshots: map[string]snapshotFile{}}
+}
+
+func blocks(size int64) int64 { return (max(size, 1) + blockSize - 1) / blockSize * blockSize }
+
+// partSize is where a run's output goes on in a new file, so that it can be removed bit by bit.
+func (s *space) partSize() int64 { return min(s.limit/16, 16<<20) }
+
+// survey takes stock of what earlier agents left.
+func (s *space) survey(dir *directory) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dir = dir
+	_ = fs.WalkDir(dir.FS(), podsDir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			s.takeStock(name)
+		}
+		return nil // what can't be read can't be removed either
+	})
+	s.takeStock(overviewFile)
+}
+
+// Locked.
+func (s *space) takeStock(name string) {
+	info, err := s.dir.Lstat(name)
+	switch f, isRunFile := parseRunFile(path.Base(name)); {
+	case err != nil:
+	case path.Ext(name) == tempSuffix:
+		_ = s.dir.Remove(name) // it is in nobody's way
+	case isRunFile:
+		c := s.container(path.Dir(name))
+		c.nextRun = max(c.nextRun, f.run+1)
+		s.setSize(c, f, info.Size())
+	case path.Base(name) == statusFile, name == overviewFile:
+		s.setSnapshot(name, snapshotFile{info.Size(), info.ModTime()})
+	}
+}
+
+func (s *space) setLive(pod string, live bool) {
+	s.liveMu.Lock()
+	defer s.liveMu.Unlock()
+	if live {
+		s.live[pod]++
+	} else if s.live[pod]--; s.live[pod] == 0 {
+		delete(s.live, pod)
+	}
+}
+
+func (s *space) isLive(pod string) bool {
+	s.liveMu.Lock()
+	defer s.liveMu.Unlock()
+	return s.live[pod] > 0
+}
+
+// Locked.
+func (s *space) container(dir string) *containerFiles {
+	if s.containers[dir] == nil {
+		s.containers[dir] = &containerFiles{}
+		s.used += containerOverhead
+	}
+	return s.containers[dir]
+}
+
+// beginRun numbers a run.
+func (s *space) beginRun(dir string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.container(dir)
+	c.nextRun, c.running = c.nextRun+1, true
+	return c.nextRun - 1
+}
+
+// endRun gives the number of the run that a restart follows, which is a new one if that run had no output.
+func (s *space) endRun(dir string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.container(dir)
+	if !c.running {
+		c.nextRun++
+	}
+	c.running = false
+	return c.nextRun - 1
+}
+
+func (c *containerFiles) find(f runFile) (int, bool) {
+	return slices.BinarySearchFunc(c.files, f, func(have sizedFile, want runFile) int { return have.compare(want) })
+}
+
+// has is false for a file that has been removed to make room.
+func (s *space) has(dir string, f runFile) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, found := s.container(dir).find(f)
+	return found
+}
+
+// add makes room for a new file.
+func (s *space) add(dir string, f runFile, size int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.container(dir)
+	for len(c.files) > 0 && c.files[0].run <= f.run-maxRuns {
+		s.removeFile(dir, 0)
+	}
+	if err := s.makeRoom(blocks(size)); err != nil {
+		return err
+	}
+	s.setSize(s.container(dir), f, size)
+	return nil
+}
+
+// resize makes room for a file to grow.
+func (s *space) resize(dir string, f runFile, size int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setSize(s.container(dir), f, size)
+	return s.makeRoom(0)
+}
+
+// Locked.
+func (s *space) setSize(c *containerFiles, f runFile, size int64) {
+	i, found := c.find(f)
+	if !found {
+		c.files = slices.Insert(c.files, i, sizedFile{runFile: f})
+	}
+	growth := blocks(size) - c.files[i].size
+	c.files[i].size, c.used, s.used = blocks(size), c.used+growth, s.used+growth
+}
+
+// forSnapshot makes room for the new file beside the old, and then has it written.
+func (s *space) forSnapshot(name string, size int, write func() error) error {
+	extra := blocks(int64(size))
+	s.mu.Lock()
+	err := s.makeRoom(extra)
+	s.used += extra
+	s.mu.Unlock()
+	if err == nil {
+		err = write()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.used -= extra; err == nil {
+		s.setSnapshot(name, snapshotFile{int64(size), time.Now()})
+		s.pruneGonePods(maxGonePods)
+	}
+	return err
+}
+
+// Locked.
+func (s *space) setSnapshot(name string, f snapshotFile) {
+	f.size = blocks(f.size) + blockSize // with its directory
+	s.used += f.size - s.snapshots[name].size
+	s.snapshots[name] = f
+}

@@ -1,0 +1,129 @@
+// Package store keeps what happened to pods in a state directory, and reads it back.
+//
+// Callers only hand things over. One goroutine writes output and restarts, in the order in which they
+// came, and another snapshots, so a disk that is slow, full or gone holds up no probe and no app.
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	// DefaultMaxSize and MinMaxSize are in bytes.
+	DefaultMaxSize = 100 << 20
+	MinMaxSize     = 1 << 20
+
+	// retryPause is how soon a write that failed is made again.
+	retryPause = time.Second
+	// calmTime is how long writes must go well before the log says so. A disk that is all but full lets some through.
+	calmTime = 5 * time.Second
+	// closePatience is how long a disk may hold up the agent's exit.
+	closePatience = 3 * time.Second
+)
+
+// Options say where to store, and how much. Without a directory nothing is.
+type Options struct {
+	Dir     string
+	MaxSize int64
+}
+
+// Store is the one writer of a state directory. A nil Store, and its nil Pods, store nothing.
+type Store struct {
+	options   Options
+	log       *zap.Logger
+	queue     *queue
+	space     *space
+	snapshots *snapshots
+	stop      context.CancelFunc
+	writers   sync.WaitGroup
+
+	// dir is nil for as long as the disk has been too full to make it.
+	dirMu sync.Mutex
+	dir   *directory
+
+	troubleMu   sync.Mutex
+	lastTrouble time.Time
+}
+
+// Open refuses a directory of a newer format, or one that is in use. A full disk is no error.
+func Open(options Options, log *zap.Logger) (*Store, error) {
+	if options.Dir == "" {
+		return nil, nil
+	}
+	if options.MaxSize < MinMaxSize {
+		return nil, fmt.Errorf("--state.max-size is %d bytes; must be at least 1MiB", options.MaxSize)
+	}
+	s := &Store{options: options, log: log, queue: newQueue(), space: newSpace(options.MaxSize), snapshots: newSnapshots()}
+	if _, err := s.directory(); isFull(err) {
+		s.report(err)
+	} else if err != nil {
+		return nil, fmt.Errorf("--state-dir %s: %w", options.Dir, err)
+	}
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	s.writers.Go(func() { s.writeRuns(ctx) })
+	s.writers.Go(func() { s.writeSnapshots(ctx) })
+	return s, nil
+}
+
+// Close writes what is waiting, unless the disk takes too long, and lets go of the directory.
+func (s *Store) Close() {
+	if s == nil {
+		return
+	}
+	s.stop()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		if s.writers.Wait(); s.dir != nil {
+			s.dir.close()
+		}
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closePatience):
+		s.log.Warn("the last of the state was not stored, since the disk does not answer")
+	}
+}
+
+func (s *Store) directory() (*directory, error) {
+	s.dirMu.Lock()
+	defer s.dirMu.Unlock()
+	if s.dir == nil {
+		dir, err := claim(s.options.Dir)
+		if err != nil {
+			return nil, err
+		}
+		s.dir = dir
+		s.space.survey(dir)
+	}
+	return s.dir, nil
+}
+
+// report takes the outcome of a write, and logs only where a spell of trouble begins and ends.
+func (s *Store) report(err error) {
+	s.troubleMu.Lock()
+	defer s.troubleMu.Unlock()
+	switch troubled := !s.lastTrouble.IsZero(); {
+	case err != nil:
+		if s.lastTrouble = time.Now(); !troubled {
+			s.log.Error("cannot write to the state directory; the app and its probes run on, and storing resumes when it can", zap.Error(err))
+		}
+	case troubled && time.Since(s.lastTrouble) > calmTime:
+		s.lastTrouble = time.Time{}
+		s.log.Info("storing has resumed")
+	}
+}
+
+// signal wakes whoever waits on a channel with room for one.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
