@@ -44,6 +44,8 @@ func addAgentFlags(cmd *cobra.Command, o *agent.Options) {
 	o.State.MaxSize = store.DefaultMaxSize
 	flags.Var((*byteSize)(&o.State.MaxSize), "state.max-size", "how much --state-dir may hold")
 	flags.BoolVar(&o.ReportOnly, "report-only", false, "run and report the probes, but kill nothing")
+	flags.BoolVar(&o.Eager, "eager", false, "make extra attempts while a process starts, so that it is ready sooner")
+	flags.BoolVar(&o.EnforceLimits, "enforce-limits", false, "kill a container whose processes exceed limits.memory")
 }
 
 func addBackoffFlags(cmd *cobra.Command, backoff *pod.Backoff) {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe-agent/probe-agent/internal/agent"
+	"github.com/probe-agent/probe-agent/internal/pod"
 )
 
 func newMonitorCommand(log *logFlags) *cobra.Command {
@@ -25,10 +26,18 @@ It reloads on SIGHUP and when a file changes.`,
 	addAgentFlags(cmd, &options.Options)
 	flags.Var((*single)(&options.Finder.PIDFile), "pid-file", "attach to the process whose id is in this `file`")
 	flags.Var((*single)(&options.Finder.Name), "process", "attach to the process of this `name`")
+	relayed := flags.StringSlice("relay", nil, "run the probe `CONTAINER/TYPE` when the kubelet asks over gRPC, and on no timer (repeatable)")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		parsed, err := in.parsed()
 		if err != nil {
 			return err
+		}
+		for _, text := range *relayed {
+			name, err := pod.ParseProbeName(text)
+			if err != nil {
+				return err
+			}
+			options.Relay = append(options.Relay, name)
 		}
 		options.Log = log.options()
 		return agent.Monitor(parsed, options)

@@ -26,12 +26,12 @@ import (
 type Options struct {
 	Log LogOptions
 	// Ports gets its token and its log from the agent.
-	Ports         server.Options
-	TokenFile     string
-	CreateToken   bool
-	State         store.Options
-	ReportOnly    bool
-	Host, Version string
+	Ports                            server.Options
+	TokenFile                        string
+	CreateToken                      bool
+	State                            store.Options
+	ReportOnly, Eager, EnforceLimits bool
+	Host, Version                    string
 }
 
 // Agent is what a process has one of, however many pods it looks after.
@@ -43,10 +43,11 @@ type Agent struct {
 	// Store is nil without a state directory.
 	Store *store.Store
 
-	options      Options
-	flushLog     func()
-	signals      chan os.Signal
-	reloadFailed atomic.Bool
+	options  Options
+	flushLog func()
+	signals  chan os.Signal
+	// reloadError is nil unless the latest reload failed.
+	reloadError atomic.Pointer[string]
 }
 
 // Open does all that can fail before anything is started, and from then on catches the given signals.
@@ -78,7 +79,7 @@ func Open(options Options, signals ...os.Signal) (*Agent, error) {
 	if err := a.Reaper.AdoptOrphans(); err != nil {
 		a.Log.Warn("descendants that leave their process group will not be found", zap.Error(err))
 	}
-	reserveThreads()
+	ReserveThreads()
 	return a, nil
 }
 
@@ -119,7 +120,15 @@ func (a *Agent) LogWarnings(warnings []spec.Problem) {
 }
 
 // LastReloadSucceeded is true before the first.
-func (a *Agent) LastReloadSucceeded() bool { return !a.reloadFailed.Load() }
+func (a *Agent) LastReloadSucceeded() bool { return a.reloadError.Load() == nil }
+
+// LastReloadError is empty unless the latest reload failed.
+func (a *Agent) LastReloadError() string {
+	if text := a.reloadError.Load(); text != nil {
+		return *text
+	}
+	return ""
+}
 
 // Task is work that goes on until its context ends.
 type Task func(context.Context)

@@ -29,9 +29,9 @@ func TuneGoRuntime(podSpec *spec.Pod) {
 	debug.FreeOSMemory() // what parsing the input took
 }
 
-// reserveThreads has the Go runtime start now the threads that it may want later. It keeps idle ones,
+// ReserveThreads has the Go runtime start now the threads that it may want later. It keeps idle ones,
 // but ends the program if it is refused a new one, as it is once an app has used up the process limit.
-func reserveThreads() {
+func ReserveThreads() {
 	const threads = 8
 	var locked, released sync.WaitGroup
 	locked.Add(threads)

@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// logBacklog is how many lines may wait for a standard error that is slow or unread.
-	logBacklog   = 1024
-	logFlushTime = time.Second
+	// logBacklog and logBacklogBytes are how much may wait for a standard error that is slow or unread.
+	logBacklog      = 1024
+	logBacklogBytes = 2 << 20
+	logFlushTime    = time.Second
 )
 
 // LogOptions are the words that --log.level and --log.format take.
@@ -47,17 +48,21 @@ func (o LogOptions) Open() (*zap.Logger, func()) {
 // logQueue drops lines rather than hold up a probe.
 type logQueue struct {
 	// lines ends with a nil. It is never closed, so a late line does no harm.
-	lines   chan []byte
-	dropped atomic.Int64
-	flushed chan struct{}
+	lines            chan []byte
+	waiting, dropped atomic.Int64
+	flushed          chan struct{}
 }
 
 func (q *logQueue) Write(line []byte) (int, error) {
-	select {
-	case q.lines <- bytes.Clone(line):
-	default:
-		q.dropped.Add(1)
+	if q.waiting.Load() < logBacklogBytes {
+		select {
+		case q.lines <- bytes.Clone(line):
+			q.waiting.Add(int64(len(line)))
+			return len(line), nil
+		default:
+		}
 	}
+	q.dropped.Add(1)
 	return len(line), nil
 }
 
@@ -65,6 +70,7 @@ func (q *logQueue) drain(out io.Writer, log *zap.Logger) {
 	defer close(q.flushed)
 	for line := <-q.lines; line != nil; line = <-q.lines {
 		_, _ = out.Write(line) // there is nowhere to report this
+		q.waiting.Add(-int64(len(line)))
 		if len(q.lines) == 0 && q.dropped.Load() > 0 {
 			log.Error("log lines were dropped, since standard error was not read in time", zap.Int64("count", q.dropped.Swap(0)))
 		}

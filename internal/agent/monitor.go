@@ -20,17 +20,31 @@ type MonitorOptions struct {
 	Options
 	// Finder is zero unless the agent is to attach to a process.
 	Finder process.Finder
+	Relay  []pod.ProbeName
 }
 
 func (o MonitorOptions) attached() bool { return o.Finder != process.Finder{} }
 
+func (o MonitorOptions) check() error {
+	switch {
+	case o.Finder.PIDFile != "" && o.Finder.Name != "":
+		return errors.New("give --pid-file or --process, not both")
+	case o.attached() && runtime.GOOS != "linux":
+		return errors.New("--pid-file and --process need Linux")
+	case len(o.Relay) > 0 && o.attached():
+		return errors.New("--relay leaves the killing to the kubelet, so it does not go with --pid-file or --process")
+	case len(o.Relay) > 0 && o.Ports.GRPCAddress == "":
+		return errors.New("--relay needs --grpc.listen-address, where the kubelet asks")
+	case o.EnforceLimits && !o.attached():
+		return errors.New("--enforce-limits needs a process to measure; give --pid-file or --process")
+	}
+	return nil
+}
+
 // Monitor probes an app that something else started, until it is told to stop.
 func Monitor(in *input.Input, options MonitorOptions) error {
-	if options.Finder.PIDFile != "" && options.Finder.Name != "" {
-		return errors.New("give --pid-file or --process, not both")
-	}
-	if options.attached() && runtime.GOOS != "linux" {
-		return errors.New("--pid-file and --process need Linux")
+	if err := options.check(); err != nil {
+		return err
 	}
 	loaded := StatFiles(in.Files) // first, so that a change during the load is not missed
 	podSpec, warnings, err := options.load(in)
@@ -52,7 +66,7 @@ func Monitor(in *input.Input, options MonitorOptions) error {
 	} else if hasExecProbe(podSpec) {
 		a.Log.Info("exec probes run in the agent's own file system; --pid-file or --process runs them in the app's")
 	}
-	p := a.newPod(podSpec, pod.Options{Runtime: behind})
+	p := a.newPod(podSpec, a.Store.LonePod(podSpec.Namespace, podSpec.Name), pod.Options{Runtime: behind, Relay: options.Relay})
 
 	reloads := a.NewReloader(in.Reloadable(), loaded, func() error {
 		podSpec, warnings, err := options.load(in)
@@ -63,7 +77,7 @@ func Monitor(in *input.Input, options MonitorOptions) error {
 		}
 		return err
 	})
-	a.serve(p, reloads.Run, a.OnSignals(func(sig syscall.Signal) {
+	p.serve(reloads.Run, a.OnSignals(func(sig syscall.Signal) {
 		if sig == syscall.SIGHUP {
 			reloads.Request()
 		} else {
@@ -75,6 +89,9 @@ func Monitor(in *input.Input, options MonitorOptions) error {
 
 func (o MonitorOptions) load(in *input.Input) (*spec.Pod, []spec.Problem, error) {
 	podSpec, warnings, err := in.Probed()
+	if err == nil {
+		err = pod.CheckRelay(podSpec, o.Relay)
+	}
 	if err != nil || !o.attached() {
 		return podSpec, warnings, err
 	}

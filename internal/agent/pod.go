@@ -6,20 +6,35 @@ import (
 	"github.com/probe-agent/probe-agent/internal/metrics"
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/store"
 )
 
-// newPod completes the options with the agent's own.
-func (a *Agent) newPod(podSpec *spec.Pod, options pod.Options) *pod.Pod {
-	TuneGoRuntime(podSpec)
-	options.Poller, options.Log, options.ReportOnly = a.Handlers.Poller, a.Log, a.options.ReportOnly
-	options.Host, options.Version = a.options.Host, a.options.Version
-	return pod.New(podSpec, options)
+// lonePod is the one pod of run or monitor.
+type lonePod struct {
+	*pod.Pod
+	agent *Agent
+	kept  *store.Pod
 }
 
-// serve runs a pod to its end, with the servers and the given tasks beside it, and returns its exit status.
-func (a *Agent) serve(p *pod.Pod, tasks ...Task) (exitCode int) {
+// newPod completes the options with the agent's own.
+func (a *Agent) newPod(podSpec *spec.Pod, kept *store.Pod, options pod.Options) lonePod {
+	options.Poller, options.Log, options.Host, options.Version = a.Handlers.Poller, a.Log, a.options.Host, a.options.Version
+	options.ReportOnly, options.Eager, options.EnforceLimits = a.options.ReportOnly, a.options.Eager, a.options.EnforceLimits
+	if kept != nil {
+		options.Previous, options.Observers = kept.History(), append(options.Observers, kept.Observe)
+	}
+	p := pod.New(podSpec, options)
+	kept.Follow(p.Status)
+	TuneGoRuntime(podSpec)
+	return lonePod{p, a, kept}
+}
+
+// serve runs the pod to its end, with the servers and the given tasks beside it, and returns its exit status.
+func (p lonePod) serve(tasks ...Task) (exitCode int) {
+	a := p.agent
+	defer p.kept.Close()
 	scrape := metrics.Handler(metrics.Sources{Measure: p.Measure, LastReloadSucceeded: a.LastReloadSucceeded, Version: a.options.Version})
-	tasks = append(tasks, a.NotifySystemd(p), func(ctx context.Context) { a.Server.ServePod(ctx, p, scrape) })
+	tasks = append(tasks, a.NotifySystemd(p), func(ctx context.Context) { a.Server.ServePod(ctx, p.Pod, scrape) })
 	Beside(func() { exitCode = p.Run() }, tasks...)
 	return exitCode
 }

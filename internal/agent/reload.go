@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -34,11 +35,14 @@ type Reloader struct {
 	warned  bool
 	// loaded is the files as they were for the configuration in force, and seen as they were at the last look.
 	loaded, seen FileStates
+	// tried is the files as they were for the latest load, good or bad.
+	tried atomic.Pointer[FileStates]
 }
 
 // NewReloader follows files and directories, which were as in loaded just before they were last read.
 func (a *Agent) NewReloader(files []string, loaded FileStates, load func() error) *Reloader {
 	r := &Reloader{agent: a, files: files, load: load, places: placesToWatch, requested: make(chan struct{}, 1), loaded: loaded, seen: loaded}
+	r.tried.Store(&loaded)
 	if len(files) == 0 {
 		return r
 	}
@@ -47,6 +51,11 @@ func (a *Agent) NewReloader(files []string, loaded FileStates, load func() error
 		a.Log.Warn("cannot watch the files; send SIGHUP to reload", zap.Error(err))
 	}
 	return r
+}
+
+// Pending reports whether there is an edit that has yet to be read. Any goroutine may ask.
+func (r *Reloader) Pending() bool {
+	return !maps.EqualFunc(*r.tried.Load(), StatFiles(r.files), sameState)
 }
 
 // Request asks for a reload, changed or not.
@@ -107,12 +116,15 @@ func (r *Reloader) reload() {
 	if err == nil {
 		err = r.load()
 	}
-	r.agent.reloadFailed.Store(err != nil)
+	defer r.tried.Store(new(r.seen))
 	if err != nil {
 		const errorLimit = 2 << 10
-		r.agent.Log.Error("cannot reload; the old configuration stays", zap.String("error", safetext.OneLine(safetext.Shorten(err.Error(), errorLimit))))
+		text := safetext.Shorten(r.agent.Handlers.Secrets.Hide(err.Error()), errorLimit)
+		r.agent.reloadError.Store(&text)
+		r.agent.Log.Error("cannot reload; the old configuration stays", zap.String("error", safetext.OneLine(text)))
 		return
 	}
+	r.agent.reloadError.Store(nil)
 	r.loaded = r.seen
 	r.agent.Log.Info("configuration reloaded")
 }

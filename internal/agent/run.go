@@ -16,6 +16,8 @@ type RunOptions struct {
 	Options
 	Overrides input.Overrides
 	Backoff   pod.Backoff
+	// StopSignal is zero for none.
+	StopSignal syscall.Signal
 }
 
 // CheckBackoff refuses delays that would restart in a tight loop, and holds the first to the longest.
@@ -37,11 +39,12 @@ func Run(in *input.Input, options RunOptions) (exitCode int, err error) {
 		return 0, err
 	}
 	options.Host = in.Host
-	a, err := Open(options.Options, append(forwardedSignals(), syscall.SIGTERM, syscall.SIGINT)...)
+	a, err := Open(options.Options, runSignals(options.StopSignal)...)
 	if err != nil {
 		return 0, err
 	}
 	defer a.Close()
+	kept := a.Store.LonePod(podSpec.Namespace, podSpec.Name)
 	local, err := runtimes.NewLocal(podSpec, a.Reaper, a.Handlers)
 	if err != nil {
 		return 0, err
@@ -52,8 +55,8 @@ func Run(in *input.Input, options RunOptions) (exitCode int, err error) {
 		a.Log.Info(line)
 	}
 
-	p := a.newPod(podSpec, pod.Options{Runtime: local, Backoff: options.Backoff})
-	exitCode = a.serve(p, a.OnSignals(func(sig syscall.Signal) {
+	p := a.newPod(podSpec, kept, pod.Options{Runtime: local, Backoff: options.Backoff, StopSignal: options.StopSignal})
+	exitCode = p.serve(a.OnSignals(func(sig syscall.Signal) {
 		switch {
 		case sig == syscall.SIGINT && p.Terminating():
 			p.Kill()

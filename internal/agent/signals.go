@@ -9,14 +9,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// forwardedSignals lists every signal that the agent has no use for.
-func forwardedSignals() (signals []os.Signal) {
+// runSignals lists those that stop the pod, and every other that the agent has no use for.
+func runSignals(stop syscall.Signal) []os.Signal {
+	signals := []os.Signal{syscall.SIGTERM, syscall.SIGINT}
 	last := syscall.Signal(31)
 	if runtime.GOOS == "linux" {
 		last = 64 // with the real-time ones
 	}
 	for sig := syscall.Signal(1); sig <= last; sig++ {
-		if !isForTheAgent(sig) {
+		if sig == stop || !isForTheAgent(sig) {
 			signals = append(signals, sig)
 		}
 	}

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -16,8 +15,6 @@ type Overrides struct {
 	Entrypoints   Entrypoints
 	RestartPolicy spec.RestartPolicy
 	GracePeriod   *time.Duration
-	// StopSignal is a name such as SIGQUIT, for the containers that have none.
-	StopSignal string
 }
 
 // Apply changes the pod.
@@ -40,9 +37,6 @@ func (o Overrides) Apply(pod *spec.Pod) error {
 	}
 	if o.GracePeriod != nil {
 		pod.GracePeriod = *o.GracePeriod
-	}
-	for _, c := range pod.AllContainers() {
-		c.StopSignal = cmp.Or(c.StopSignal, o.StopSignal)
 	}
 	return nil
 }

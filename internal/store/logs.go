@@ -103,7 +103,7 @@ func (r *logReader) seekTail(lines int) int {
 				found++
 			}
 		})
-		if unfinished && i == len(parts)-1 && lines > 0 {
+		if unfinished && i == len(parts)-1 {
 			found++
 		}
 		if found > lines {

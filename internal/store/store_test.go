@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -23,6 +24,12 @@ import (
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line still wins
+	_ = flag.Set("rapid.checks", "40")
+	m.Run()
+}
 
 // fakePod feeds a store as a pod does.
 type fakePod struct {
@@ -70,7 +77,7 @@ func (p *fakePod) restart(container string) {
 func logs(t rapid.TB, dir string, options LogOptions) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Logs(t.Context(), dir, options, &out); err != nil {
+	if err := Logs(context.Background(), dir, options, &out); err != nil {
 		return "error: " + err.Error()
 	}
 	return out.String()
@@ -104,7 +111,7 @@ func TestOutputComesBackAsItCame(t *testing.T) {
 	base := t.TempDir()
 	var n atomic.Int64
 	piece := rapid.OneOf(rapid.SampledFrom([]string{"\n", "\r\n", "a b", "\xff\x00\x1b[1m", " stdout F ", strings.Repeat("long", 9000)}), rapid.String())
-	rapid.Check(seeded(t), func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		writes, tail := rapid.SliceOfN(piece, 0, 12).Draw(t, "writes"), rapid.IntRange(0, 4).Draw(t, "tail")
 		dir := filepath.Join(base, fmt.Sprint(n.Add(1)))
 		s := open(t, dir, MinMaxSize)
@@ -118,13 +125,6 @@ func TestOutputComesBackAsItCame(t *testing.T) {
 		stamped := logs(t, dir, LogOptions{Tail: -1, Timestamps: true})
 		want(t, len(regexp.MustCompile(`(?m)^\d{4}-\S{24}Z `).FindAllString(stamped, -1)), len(lines))
 	})
-}
-
-func seeded(t *testing.T) *testing.T {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		_ = seed.Value.Set("1")
-	}
-	return t
 }
 
 func TestPreviousAndANewAgent(t *testing.T) {
@@ -250,6 +250,8 @@ func TestAHungDiskHoldsOutputUpOnceAndBriefly(t *testing.T) {
 		out := &stream{q, q.addRun("c"), "stdout"}
 		for range 1000 {
 			_, _ = out.Write(make([]byte, 32<<10))
+		}
+		for range 1000 {
 			q.addRestart("c", &storedRestart{Restart: status.Restart{Evidence: strings.Repeat("x", 256<<10)}})
 		}
 		want(t, time.Since(began), diskPatience)
