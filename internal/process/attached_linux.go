@@ -17,6 +17,8 @@ type Attached struct {
 	startedAt time.Time
 	pidfd     *os.File
 	conn      syscall.RawConn
+	// looking is held while its setting is read.
+	looking chan struct{}
 
 	done          chan struct{}
 	exitCode      int
@@ -35,6 +37,7 @@ func attach(stat procStat) (*Attached, error) {
 	}
 	_ = unix.SetNonblock(fd, true) // makes the runtime poll it; cannot fail on a fresh descriptor
 	a := &Attached{identity: stat.identity, startedAt: stat.startedAt(), pidfd: os.NewFile(uintptr(fd), "pidfd"), done: make(chan struct{})}
+	a.looking = make(chan struct{}, 1)
 	a.conn, _ = a.pidfd.SyscallConn() // fails only for a nil file
 	// The pid may have changed hands between our look and the open.
 	if now, err := readStat(stat.pid); err != nil || now.identity != stat.identity {
@@ -106,14 +109,7 @@ func (a *Attached) alive() bool {
 	return alive
 }
 
-func hasEnded(pidfd uintptr) bool {
-	for {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, 0)
-		if !errors.Is(err, syscall.EINTR) {
-			return ready > 0
-		}
-	}
-}
+func hasEnded(pidfd uintptr) bool { return pending(pidfd) != 0 }
 
 // learnExitCode asks the zombie or, once that is reaped, the pidfd (Linux 6.15 or later).
 func (a *Attached) learnExitCode(pidfd int) {

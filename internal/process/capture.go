@@ -5,35 +5,35 @@ import (
 	"time"
 )
 
-const (
-	// drainTime is how long a command's pipes are awaited after it ends. They close at once unless a
-	// descendant that left the process group holds them.
-	drainTime = 100 * time.Millisecond
-	// deathTime is how long a killed process is awaited. One stuck in the kernel is reaped later.
-	deathTime = 2 * time.Second
-)
+// drainTime is how long a command's pipes are awaited after it ends. They close at once unless a
+// descendant that left the process group holds them.
+const drainTime = 100 * time.Millisecond
 
 // Output is what a command left behind.
 type Output struct {
 	// Text is standard output, then standard error, each cut at the limit.
 	Text     string
 	ExitCode int
+	// Cut says that a stream went on past the limit.
+	Cut bool
+	// Hint is Command.ExitHint.
+	Hint string
 }
 
 // Capture runs a command to its end. When ctx ends first, it kills the command's process group and
 // returns ctx's error, with the output so far.
 func (r *Reaper) Capture(ctx context.Context, cmd Command, limit int) (Output, error) {
-	stdout, err := newCollector(limit)
+	stdout, err := newCollector(limit + 1)
 	if err != nil {
 		return Output{}, cmd.failed(err)
 	}
-	stderr, err := newCollector(limit)
+	stderr, err := newCollector(limit + 1)
 	if err != nil {
 		stdout.writer.Close()
 		return Output{}, cmd.failed(err)
 	}
 	cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
-	child, err := r.Start(cmd)
+	child, err := r.StartContext(ctx, cmd)
 	stdout.writer.Close()
 	stderr.writer.Close()
 	if err != nil {
@@ -42,11 +42,15 @@ func (r *Reaper) Capture(ctx context.Context, cmd Command, limit int) (Output, e
 
 	var output Output
 	if err = child.await(ctx); err == nil {
-		output.ExitCode = child.ExitCode()
+		output.ExitCode, output.Hint = child.ExitCode(), cmd.ExitHint(ctx, child.ExitCode())
 	}
 	drained, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
-	output.Text = stdout.text(drained, cmd.KeepGroup) + stderr.text(drained, cmd.KeepGroup)
+	for _, stream := range []*collector{stdout, stderr} {
+		text := stream.text(drained, cmd.KeepGroup)
+		output.Text += text[:min(len(text), limit)]
+		output.Cut = output.Cut || len(text) > limit
+	}
 	return output, err
 }
 
@@ -60,10 +64,6 @@ func (c *Child) await(ctx context.Context) error {
 	if c.reaper.reap(); c.ended() {
 		return nil
 	}
-	_ = c.Kill() // a child that made itself unkillable is left to end by itself
-	select {
-	case <-c.done:
-	case <-time.After(deathTime):
-	}
+	c.abandon()
 	return ctx.Err()
 }

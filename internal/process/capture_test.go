@@ -13,10 +13,10 @@ func TestCaptureKeepsTheStartOfEachStream(t *testing.T) {
 		name, script string
 		want         Output
 	}{
-		{"standard output first", "echo err >&2; echo out; exit 4", Output{"out\nerr\n", 4}},
-		{"no standard input", "cat; echo end", Output{"end\n", 0}},
-		{"streams by name", "echo out >/dev/stdout; echo err >/dev/stderr", Output{"out\nerr\n", 0}},
-		{"more than a pipe holds", "printf 'a%0300000d' 0 && printf 'b%0300000d' 0 >&2", Output{"a0000000b0000000", 0}},
+		{"standard output first", "echo err >&2; echo out; exit 4", Output{Text: "out\nerr\n", ExitCode: 4}},
+		{"no standard input", "cat; echo end", Output{Text: "end\n"}},
+		{"streams by name", "echo out >/dev/stdout; echo err >/dev/stderr", Output{Text: "out\nerr\n"}},
+		{"more than a pipe holds", "printf 'a%0300000d' 0 && printf 'b%0300000d' 0 >&2", Output{Text: "a0000000b0000000", Cut: true}},
 	} {
 		if got := mustCapture(t, shell(t, c.script), 8); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
@@ -57,7 +57,7 @@ func TestAChildThatEndedIsNeverTakenForATimeout(t *testing.T) {
 func TestCaptureDoesNotWaitForADaemonThatHoldsThePipes(t *testing.T) {
 	cmd := shell(t, `"$0" setsid 'echo $$ >pid; exec sleep 1000' & until [ -s pid ]; do sleep 0.01; done; echo done; exit 2`)
 	got := mustCapture(t, cmd, 100)
-	if want := (Output{"done\n", 2}); !exists(pidFrom(t, cmd, "pid")) || got != want {
+	if want := (Output{Text: "done\n", ExitCode: 2}); !exists(pidFrom(t, cmd, "pid")) || got != want {
 		t.Errorf("got %+v, want %+v and a living daemon", got, want)
 	}
 }

@@ -2,19 +2,33 @@ package process
 
 import (
 	"errors"
+	"runtime"
 	"syscall"
+	"time"
 )
 
 // Child is a process that the Reaper started. It leads a process group of its own.
 type Child struct {
 	reaper    *Reaper
 	pid       int
+	key       string
 	keepGroup bool
+	contained bool
+	tripwire  *tripwire
 	// terminal is nil unless the child has it.
 	terminal *terminalLoan
+	// starting holds until its exec, and abandoned once nobody waits for it. The reaper's lock guards both.
+	starting, abandoned bool
 
 	done     chan struct{}
 	exitCode int
+	usage    Usage
+}
+
+// Usage is what processes take of the machine.
+type Usage struct {
+	MemoryBytes int64
+	CPU         time.Duration
 }
 
 // PID is the child's process id.
@@ -35,6 +49,10 @@ func (c *Child) ended() bool {
 // ExitCode is valid after Done. Death by signal n gives 128+n.
 func (c *Child) ExitCode() int { return c.exitCode }
 
+// FinalUsage is valid after Done: the CPU time of the child and of those that it waited for, and the
+// most resident memory that any of them had.
+func (c *Child) FinalUsage() Usage { return c.usage }
+
 // Signal signals the child alone. It does nothing once the child has ended.
 func (c *Child) Signal(sig syscall.Signal) error { return c.signal(c.pid, sig) }
 
@@ -43,6 +61,19 @@ func (c *Child) Kill() error {
 	// The group may be empty: the child is free to leave it.
 	_ = c.signal(-c.pid, syscall.SIGKILL)
 	return c.signal(c.pid, syscall.SIGKILL)
+}
+
+// abandon kills the child, and waits for it only briefly. One that is stuck in the kernel, or has made
+// itself unkillable, is reaped whenever it ends.
+func (c *Child) abandon() {
+	_ = c.Kill()
+	c.reaper.mu.Lock()
+	c.abandoned = true
+	c.reaper.mu.Unlock()
+	select {
+	case <-c.done:
+	case <-time.After(drainTime):
+	}
 }
 
 func (c *Child) signal(target int, sig syscall.Signal) error {
@@ -58,7 +89,8 @@ func (c *Child) signal(target int, sig syscall.Signal) error {
 }
 
 // exited runs under the reaper's lock, straight after wait4: later, the group's id might be another's.
-func (c *Child) exited(status syscall.WaitStatus) {
+func (c *Child) exited(status syscall.WaitStatus, usage *syscall.Rusage) {
+	c.tripwire.remove()
 	if !c.keepGroup {
 		_ = syscall.Kill(-c.pid, syscall.SIGKILL) // usually empty by now
 	}
@@ -66,6 +98,10 @@ func (c *Child) exited(status syscall.WaitStatus) {
 		c.terminal.reclaim()
 	}
 	c.exitCode = exitCode(status)
+	c.usage = Usage{MemoryBytes: int64(usage.Maxrss), CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano())} //nolint:unconvert // 32 bits on some machines
+	if runtime.GOOS != "darwin" {
+		c.usage.MemoryBytes <<= 10
+	}
 	close(c.done)
 }
 

@@ -1,137 +1,114 @@
 package process
 
 import (
-	"errors"
 	"fmt"
-	"runtime"
-	"sync"
-	"syscall"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// confinement is what a thread gives up, for good, on behalf of its children.
-type confinement struct {
-	noNewPrivileges, noInheritable bool
-	// ceiling has a bit for each capability that a child may come to hold.
-	ceiling uint64
+// mountCapabilities are what it takes to build a mount namespace and to join one.
+const mountCapabilities capabilities = 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_SYS_CHROOT
+
+// NeedsUserNamespace reports whether the agent can mount only within a user namespace.
+func NeedsUserNamespace() bool {
+	return ownCapabilities().effective&mountCapabilities != mountCapabilities
 }
 
-const noCeiling = ^uint64(0)
-
-func (s Setting) confinement() confinement {
-	c := confinement{noNewPrivileges: s.NoNewPrivileges, noInheritable: s.Credential != nil, ceiling: noCeiling}
-	if s.capabilityCeiling != nil {
-		c.noInheritable, c.ceiling = true, *s.capabilityCeiling
-	}
-	return c
+func (l *launch) inUserNamespace() bool {
+	return l.cmd.Namespaces.User != nil || l.cmd.MayMount && NeedsUserNamespace()
 }
 
-// startConfined forks from a thread kept for the purpose where the command needs one. Privileges
-// belong to a thread and are inherited from it, and the parent-death signal fires when that thread ends.
-func (r *Reaper) startConfined(cmd *Command) (child *Child, err error) {
-	sys := &syscall.SysProcAttr{}
-	if cmd.DieWithAgent {
-		sys.Pdeathsig = syscall.SIGKILL
+func (l *launch) enterNamespaces() {
+	switch user := l.cmd.Namespaces.User; {
+	case user != nil:
+		l.call("join the pod's user namespace", unix.SYS_SETNS, l.copyOf(user), unix.CLONE_NEWUSER)
+	case l.inUserNamespace():
+		// Without privilege, a process may map only its own ids.
+		const what = "make a user namespace"
+		l.call(what, unix.SYS_UNSHARE, unix.CLONE_NEWUSER)
+		l.writeFile(what, "/proc/self/setgroups", "deny")
+		l.writeFile(what, "/proc/self/uid_map", fmt.Sprintf("%d %[1]d 1", os.Geteuid()))
+		l.writeFile(what, "/proc/self/gid_map", fmt.Sprintf("%d %[1]d 1", os.Getegid()))
 	}
-	limits := cmd.confinement()
-	if !cmd.DieWithAgent && limits == (confinement{ceiling: noCeiling}) {
-		return r.search(cmd, sys)
+	if mount := l.cmd.Namespaces.Mount; mount != nil {
+		l.call("join the container's mount namespace", unix.SYS_SETNS, l.copyOf(mount), unix.CLONE_NEWNS)
 	}
-	done := make(chan struct{})
-	fork := func() {
-		defer close(done)
-		if err = limits.apply(cmd.runsAsRoot()); err != nil {
-			return
+}
+
+// confine takes on the command's user, and gives up the privileges that it must not have.
+func (l *launch) confine() {
+	cmd, noNewPrivileges := l.cmd, l.cmd.NoNewPrivileges
+	if cmd.MayMount && os.Geteuid() != 0 {
+		l.keepAcrossExec(mountCapabilities)
+	}
+	if cmd.dropped != 0 && !l.lowerBoundingSet() {
+		// Without new privileges, an exec gives no capability that was not held before it.
+		noNewPrivileges = true
+	}
+	if cmd.Credential != nil {
+		l.changeUser()
+	}
+	if cmd.dropped != 0 || cmd.Credential != nil || cmd.attached {
+		own := ownCapabilities()
+		kept, inheritable := own.permitted&^cmd.dropped, own.inheritable&^cmd.dropped
+		if cmd.Credential != nil && cmd.Credential.Uid != 0 {
+			kept = 0
 		}
-		// An app can keep a directory that its user could not walk to, so we do the walking.
-		attachedAsOther := cmd.capabilityCeiling != nil && cmd.Credential != nil && cmd.Root == ""
-		if attachedAsOther && unix.Unshare(unix.CLONE_FS) == nil && unix.Chdir(cmd.Dir) == nil {
-			defer unix.Chdir("/") //nolint:errcheck // this only lets go of the app's mount
-			cmd.Dir = ""
+		if cmd.Credential != nil || cmd.attached || l.inUserNamespace() {
+			inheritable = 0 // and with it the ambient set
 		}
-		child, err = r.search(cmd, sys)
+		l.setCapabilities(kept, inheritable)
 	}
-	select {
-	case r.forkingThread(limits) <- fork:
-		<-done
-		return child, err
-	case <-r.closed:
-		return nil, errors.New("the agent is ending")
+	if noNewPrivileges {
+		l.call("forbid new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
 	}
 }
 
-// forkingThreads maps a forkingThreadKey to the chan func() that its thread serves.
-var forkingThreads sync.Map
-
-type forkingThreadKey struct {
-	*Reaper
-	confinement
-}
-
-// forkingThread lasts until the Reaper closes. A new thread for each child would be fatal once the
-// process limit is reached, since the Go runtime cannot be refused one.
-func (r *Reaper) forkingThread(limits confinement) chan<- func() {
-	key, forks := forkingThreadKey{r, limits}, make(chan func())
-	if existing, found := forkingThreads.LoadOrStore(key, forks); found {
-		return existing.(chan func())
+func (l *launch) changeUser() {
+	as := l.cmd.Credential
+	what := fmt.Sprintf("become user %d, group %d", as.Uid, as.Gid)
+	if !as.NoSetGroups {
+		groups := append([]uint32{0}, as.Groups...) // an empty list has no address
+		l.call(what, sysSetgroups, uintptr(len(as.Groups)), address(&l.plan, &groups[min(1, len(as.Groups))]))
 	}
-	go onDisposableThread(func() {
-		defer forkingThreads.Delete(key)
-		for {
-			select {
-			case fork := <-forks:
-				fork()
-			case <-r.closed:
-				return
-			}
-		}
-	})
-	return forks
+	l.call(what, sysSetgid, uintptr(as.Gid))
+	l.call(what, sysSetuid, uintptr(as.Uid))
 }
 
-// onDisposableThread runs f on a thread that ends with the calling goroutine.
-func onDisposableThread(f func()) {
-	runtime.LockOSThread()
-	if unix.Gettid() != unix.Getpid() {
-		f()
-		return
-	}
-	// The main thread never ends. Holding it makes the next goroutine take another.
-	defer runtime.UnlockOSThread()
-	locked := make(chan struct{})
-	go onDisposableThread(func() {
-		close(locked)
-		f()
-	})
-	<-locked
-}
-
-// apply confines the calling thread. Doing so again changes nothing.
-func (c confinement) apply(childIsRoot bool) error {
-	if c.noInheritable {
-		if err := dropInheritable(); err != nil {
-			return fmt.Errorf("drop inheritable capabilities: %w", err)
+// lowerBoundingSet keeps the command from ever gaining a dropped capability, if the agent may do so.
+func (l *launch) lowerBoundingSet() (lowered bool) {
+	inUserNamespace := l.inUserNamespace() // where every capability is held afresh
+	may := inUserNamespace || holds(unix.CAP_SETPCAP)
+	for capability := range l.cmd.dropped.all() {
+		present, err := unix.PrctlRetInt(unix.PR_CAPBSET_READ, capability, 0, 0, 0)
+		switch {
+		case err != nil: // past the last that the kernel knows
+			return true
+		case present == 0 && !inUserNamespace:
+		case may:
+			l.call("drop capabilities", unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)
+		default:
+			return false
 		}
 	}
-	if c.ceiling != noCeiling && lowerBoundingSet(c.ceiling) != nil {
-		// Without new privileges, only root keeps capabilities across exec, and no more than it holds.
-		c.noNewPrivileges = true
-		if childIsRoot && ownCapabilities()&^c.ceiling != 0 {
-			return errors.New("the agent holds capabilities that the app lacks and cannot drop them; give it CAP_SETPCAP")
-		}
-	}
-	if c.noNewPrivileges {
-		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-			return fmt.Errorf("forbid new privileges: %w", err)
-		}
-	}
-	return nil
+	return true
 }
 
-func (s Setting) runsAsRoot() bool {
-	if s.Credential != nil {
-		return s.Credential.Uid == 0
+func (l *launch) setCapabilities(held, inheritable capabilities) {
+	var sets [2]unix.CapUserData
+	for i := range sets {
+		half := uint32(held >> (32 * i))
+		sets[i] = unix.CapUserData{Effective: half, Permitted: half, Inheritable: uint32(inheritable >> (32 * i))}
 	}
-	return unix.Geteuid() == 0
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	l.call("set capabilities", unix.SYS_CAPSET, address(&l.plan, header), address(&l.plan, &sets))
+}
+
+// keepAcrossExec makes capabilities ambient, since an exec takes all others from a user who is not root.
+func (l *launch) keepAcrossExec(kept capabilities) {
+	l.setCapabilities(kept, kept)
+	for capability := range kept.all() {
+		l.call("keep capabilities", unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, capability)
+	}
 }

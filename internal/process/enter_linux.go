@@ -1,9 +1,11 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,8 +13,29 @@ import (
 )
 
 // Setting is the process's root, directory, environment and user as they are now, with no more
-// privilege than it has.
-func (a *Attached) Setting() (Setting, error) {
+// privilege than it has. Looking may block on a hung mount, and then only one look is left waiting.
+func (a *Attached) Setting(ctx context.Context) (Setting, error) {
+	select {
+	case a.looking <- struct{}{}:
+	case <-ctx.Done():
+		return Setting{}, ctx.Err()
+	}
+	type look struct {
+		setting Setting
+		err     error
+	}
+	found, inTime := Within(ctx, func() (l look) {
+		defer func() { <-a.looking }()
+		l.setting, l.err = a.lookAtSetting()
+		return l
+	})
+	if !inTime {
+		return Setting{}, ctx.Err()
+	}
+	return found.setting, found.err
+}
+
+func (a *Attached) lookAtSetting() (Setting, error) {
 	setting, err := a.readSetting()
 	// All that we read by pid is this process's only if it is still there.
 	if !a.alive() {
@@ -28,7 +51,7 @@ func (a *Attached) Setting() (Setting, error) {
 }
 
 func (a *Attached) readSetting() (s Setting, err error) {
-	if s.Root, s.Dir, err = a.rootAndDir(); err != nil {
+	if s.Root, s.Dir, err = a.entrance(); err != nil {
 		return s, err
 	}
 	program, err := os.Stat(procPath(a.pid, "exe"))
@@ -53,15 +76,16 @@ func (a *Attached) readSetting() (s Setting, err error) {
 	if privileges.credential.Uid == 0 {
 		ceiling &= privileges.permitted // root regains its whole bounding set on exec
 	}
-	s.capabilityCeiling, s.NoNewPrivileges = &ceiling, privileges.noNewPrivileges
+	s.attached, s.dropped, s.NoNewPrivileges = true, ^capabilities(ceiling), privileges.noNewPrivileges
 	if !a.shares("ns/user") {
 		// Its capabilities count for nothing in our user namespace, and nor do set-user-ID programs for it.
-		ceiling, s.NoNewPrivileges = 0, true
+		s.dropped, s.NoNewPrivileges = ^capabilities(0), true
 	}
 	return s.as(privileges.credential)
 }
 
-func (a *Attached) rootAndDir() (root, dir string, err error) {
+// RootAndDir is the agent's name for the process's root, and its directory within that. It never blocks.
+func (a *Attached) RootAndDir() (root, dir string, err error) {
 	rootName, err := os.Readlink(procPath(a.pid, "root"))
 	if err != nil {
 		return "", "", err
@@ -69,17 +93,25 @@ func (a *Attached) rootAndDir() (root, dir string, err error) {
 	if dir, err = os.Readlink(procPath(a.pid, "cwd")); err != nil {
 		return "", "", err
 	}
-	if a.shares("root") && a.shares("ns/mnt") {
+	// Both names are from our point of view, and the directory is entered after the root.
+	return procPath(a.pid, "root"), filepath.Join("/", strings.TrimPrefix(dir, rootName)), nil
+}
+
+// entrance is RootAndDir for a command, which enters no root that it is in already.
+func (a *Attached) entrance() (root, dir string, err error) {
+	root, dir, err = a.RootAndDir()
+	switch {
+	case err != nil:
+		return "", "", err
+	case a.shares("root") && a.shares("ns/mnt"):
 		if _, err := os.Stat(dir); err != nil {
 			dir = procPath(a.pid, "cwd") // deleted, but the link still leads there
 		}
 		return "", dir, nil
-	}
-	if !holds(capSysChroot) {
+	case !holds(capSysChroot):
 		return "", "", errors.New("it has a root of its own; give the agent CAP_SYS_CHROOT")
 	}
-	// Both names are from our point of view, and the directory is entered after the root.
-	return procPath(a.pid, "root"), "/" + strings.TrimPrefix(dir, rootName), nil
+	return root, dir, nil
 }
 
 // shares reports whether an entry of the process's /proc directory leads where ours does.

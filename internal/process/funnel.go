@@ -1,8 +1,7 @@
 package process
 
 import (
-	"bufio"
-	"errors"
+	"bytes"
 	"io"
 	"os"
 	"sync"
@@ -10,54 +9,88 @@ import (
 )
 
 const (
-	// longestLine is where a line is broken, so that one without an end costs no more.
+	// longestLine is where a line with a prefix is broken, so that one without an end costs no more.
 	longestLine = 16 << 10
-	flushTime   = time.Second
+	// longestBareLine is the same for a line without a prefix, which may be JSON for a program to read.
+	longestBareLine = 4 << 20
+	// batchSize is PIPE_BUF: a write of that much never mixes with another process's.
+	batchSize = 4096
+	readSize  = 32 << 10
+	flushTime = time.Second
 )
 
-// Funnel merges the output of several processes into one stream, line by line, each with its prefix.
+// Funnel merges the output of several processes into one stream.
 // A full stream holds the processes up, as it would without the Funnel. A closed one loses their lines.
 type Funnel struct {
-	mu      sync.Mutex // keeps lines whole
-	out     io.Writer
+	out io.Writer
+	// turn is held while writing, which keeps lines whole. Unlike a mutex, it can be given up on.
+	turn    chan struct{}
 	inlets  []*os.File
 	copying sync.WaitGroup
 }
 
 // NewFunnel makes a Funnel into out.
-func NewFunnel(out io.Writer) *Funnel { return &Funnel{out: out} }
+func NewFunnel(out io.Writer) *Funnel { return &Funnel{out: out, turn: make(chan struct{}, 1)} }
 
-// Inlet returns a file for processes to write to. The Funnel owns it.
+// NewFunnels makes the Funnels for standard output and error, which are one if both lead to one file.
+func NewFunnels(stdout, stderr io.Writer) (*Funnel, *Funnel) {
+	identify := func(stream io.Writer) (info os.FileInfo) {
+		if file, ok := stream.(*os.File); ok {
+			info, _ = file.Stat()
+		}
+		return info
+	}
+	first := NewFunnel(stdout)
+	if os.SameFile(identify(stdout), identify(stderr)) {
+		return first, first
+	}
+	return first, NewFunnel(stderr)
+}
+
+// Format is how output passes through a Funnel.
+type Format struct {
+	// Raw passes bytes on as they come. Otherwise they go line by line, each after Prefix.
+	Raw    bool
+	Prefix string
+}
+
+// Inlet returns a file for processes to write lines to. The Funnel owns it.
 func (f *Funnel) Inlet(prefix string) (*os.File, error) {
 	reader, writer, err := newOutputPipe()
 	if err != nil {
 		return nil, err
 	}
 	f.inlets = append(f.inlets, writer)
-	f.copying.Go(func() {
-		defer reader.Close()
-		f.copyLines(prefix, bufio.NewReaderSize(reader, longestLine))
-	})
+	f.copying.Go(func() { f.copy(reader, Format{Prefix: prefix}, io.Discard, nil) })
 	return writer, nil
 }
 
-func (f *Funnel) copyLines(prefix string, from *bufio.Reader) {
-	prefixed := []byte(prefix)
-	for broken := false; ; {
-		line, err := from.ReadSlice('\n')
-		onlyItsEnd := broken && string(line) == "\n"
-		broken = errors.Is(err, bufio.ErrBufferFull)
-		if len(line) > 0 && !onlyItsEnd {
-			prefixed = append(prefixed[:len(prefix)], line...)
-			if err != nil {
-				prefixed = append(prefixed, '\n')
-			}
-			f.mu.Lock()
-			_, _ = f.out.Write(prefixed)
-			f.mu.Unlock()
+// copy passes on a pipe until it ends, and closes it. The tap gets each byte first, as it came.
+func (f *Funnel) copy(pipe *os.File, format Format, tap io.Writer, abandoned <-chan struct{}) {
+	defer pipe.Close()
+	lines := lineWriter{prefix: format.Prefix, emit: func(text []byte) {
+		select {
+		case f.turn <- struct{}{}:
+			_, _ = f.out.Write(text)
+			<-f.turn
+		case <-abandoned:
 		}
-		if err != nil && !broken {
+	}}
+	defer lines.finish()
+	// Most apps say little, and never need the larger buffer.
+	for buffer := make([]byte, batchSize); ; {
+		n, err := pipe.Read(buffer)
+		if err != nil {
 			return
+		}
+		_, _ = tap.Write(buffer[:n])
+		if format.Raw {
+			lines.emit(buffer[:n])
+		} else {
+			lines.write(buffer[:n])
+		}
+		if n == batchSize && len(buffer) < readSize {
+			buffer = make([]byte, readSize)
 		}
 	}
 }
@@ -76,4 +109,67 @@ func (f *Funnel) Close() {
 	case <-flushed:
 	case <-time.After(flushTime):
 	}
+}
+
+// lineWriter emits whole lines, several at a time where they fit in a batch.
+type lineWriter struct {
+	prefix string
+	emit   func([]byte)
+	// buffer is whole lines up to the index whole, and then the start of the next.
+	buffer []byte
+	whole  int
+	// broken is set straight after a line was broken, whose own end may be all that is left of it.
+	broken bool
+}
+
+func (w *lineWriter) write(data []byte) {
+	longest := longestLine + len(w.prefix)
+	if w.prefix == "" {
+		longest = longestBareLine
+	}
+	for len(data) > 0 {
+		if w.broken {
+			data, w.broken = bytes.TrimPrefix(data, []byte("\n")), false
+			continue
+		}
+		if len(w.buffer) == w.whole {
+			w.buffer = append(w.buffer, w.prefix...)
+		}
+		room := longest - (len(w.buffer) - w.whole)
+		line, _, ended := bytes.Cut(data[:min(len(data), room)], []byte("\n"))
+		w.buffer, data = append(w.buffer, line...), data[len(line):]
+		if ended {
+			data = data[1:]
+		}
+		if w.broken = len(line) == room; ended || w.broken {
+			w.endLine()
+		}
+	}
+	w.flush()
+}
+
+func (w *lineWriter) endLine() {
+	if w.buffer = append(w.buffer, '\n'); len(w.buffer) > batchSize {
+		w.flush()
+	}
+	w.whole = len(w.buffer)
+}
+
+func (w *lineWriter) flush() {
+	if w.whole == 0 {
+		return
+	}
+	w.emit(w.buffer[:w.whole])
+	rest := w.buffer[w.whole:]
+	if w.whole = 0; cap(w.buffer) > 4*readSize {
+		w.buffer = nil // one long line must not cost memory for good
+	}
+	w.buffer = append(w.buffer[:0], rest...)
+}
+
+func (w *lineWriter) finish() {
+	if len(w.buffer) > 0 {
+		w.endLine()
+	}
+	w.flush()
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,6 +23,8 @@ type procStat struct {
 	zombie        bool
 	parent, group int
 	kernelThread  bool
+	// cpuTicks includes the children that it has waited for.
+	cpuTicks uint64
 	// loaded is false in the midst of an exec or an exit. envSize counts only while it is true.
 	loaded  bool
 	envSize uint64
@@ -31,15 +32,9 @@ type procStat struct {
 	waitStatus syscall.WaitStatus
 }
 
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+func procPath(pid int, name string) string { return proc.path(pid, name) }
 
-func readStat(pid int) (procStat, error) {
-	data, err := os.ReadFile(procPath(pid, "stat"))
-	if err != nil {
-		return procStat{}, err
-	}
-	return parseStat(pid, data)
-}
+func readStat(pid int) (procStat, error) { return proc.stat(pid) }
 
 func parseStat(pid int, data []byte) (procStat, error) {
 	// The name may hold anything, brackets too.
@@ -62,6 +57,7 @@ func parseStat(pid int, data []byte) (procStat, error) {
 		parent:       int(field(4)),
 		group:        int(field(5)),
 		kernelThread: field(9)&kernelThreadFlag != 0,
+		cpuTicks:     field(14) + field(15) + field(16) + field(17),
 		loaded:       field(26) != 0,
 		envSize:      field(51) - field(50),
 		waitStatus:   syscall.WaitStatus(field(52)),
@@ -127,6 +123,11 @@ func (t processTable) hasAncestor(pid int, matches func(procStat) bool) bool {
 	return false
 }
 
+// isUnder is hasAncestor, or the process itself matches.
+func (t processTable) isUnder(pid int, matches func(procStat) bool) bool {
+	return matches(t[pid]) || t.hasAncestor(pid, matches)
+}
+
 func isSelf(s procStat) bool { return s.pid == os.Getpid() }
 
 // readList reads one of a process's NUL-separated lists: cmdline or environ.
@@ -135,13 +136,46 @@ func readList(pid int, name string) ([]string, error) {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), err
 }
 
-// hasEnvEntry is not sure of a process in the midst of an exec, whose environment reads as empty
-// or cut short. One that may not be read has no entries.
-func hasEnvEntry(pid int, entry string) (has, sure bool) {
-	env, err := os.ReadFile(procPath(pid, "environ"))
-	if has = slices.Contains(strings.Split(string(env), "\x00"), entry); has || err != nil {
-		return has, true
+// procTree is a directory that is laid out as /proc is.
+type procTree string
+
+const proc procTree = "/proc"
+
+func (t procTree) path(pid int, name string) string {
+	return string(t) + "/" + strconv.Itoa(pid) + "/" + name
+}
+
+func (t procTree) stat(pid int) (procStat, error) {
+	data, err := os.ReadFile(t.path(pid, "stat"))
+	if err != nil {
+		return procStat{}, err
 	}
-	after, err := readStat(pid)
-	return false, err != nil || after.zombie || after.loaded && after.envSize == uint64(len(env))
+	return parseStat(pid, data)
+}
+
+// variable is empty where a process lacks it, or may not be read. It is not sure of a process in the
+// midst of an exec, whose environment reads as empty or cut short.
+func (t procTree) variable(pid int, name string) (value string, sure bool) {
+	env, err := os.ReadFile(t.path(pid, "environ"))
+	for entry := range strings.SplitAfterSeq(string(env), "\x00") {
+		if value, found := strings.CutPrefix(entry, name+"="); found && strings.HasSuffix(value, "\x00") {
+			return value[:len(value)-1], true
+		}
+	}
+	if err != nil {
+		return "", true
+	}
+	after, err := t.stat(pid)
+	if err != nil || after.zombie || after.loaded && after.envSize == uint64(len(env)) {
+		return "", true
+	}
+	// gVisor gives no addresses for any process, not even the agent, so waiting would tell no more.
+	self, err := t.stat(os.Getpid())
+	return "", err == nil && (!self.loaded || self.envSize == 0 && len(os.Environ()) > 0)
+}
+
+func hasEnvEntry(pid int, entry string) (has, sure bool) {
+	name, want, _ := strings.Cut(entry, "=")
+	value, sure := proc.variable(pid, name)
+	return value == want, sure
 }

@@ -5,10 +5,12 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -16,11 +18,18 @@ import (
 // A program has one.
 type Reaper struct {
 	// mu is held from a fork until its pid is in children, so that no status is taken for an
-	// orphan's, and around signals, so that none reaches a recycled pid.
+	// orphan's, and around signals, so that none reaches a recycled pid. It is never held across an exec.
 	mu       sync.Mutex
 	children map[int]*Child
 	// inherited are descendants from before the agent took over the process. They are not ours to kill.
 	inherited map[identity]bool
+	// allOurs holds while every orphan must be a probe's: none was inherited, the agent is not PID 1,
+	// and no hook has had the chance to start a daemon.
+	allOurs atomic.Bool
+
+	// forks are served by one thread, from the first on.
+	forks        chan func()
+	startForking sync.Once
 
 	childSignals chan os.Signal
 	closed       chan struct{}
@@ -34,7 +43,8 @@ type identity struct {
 
 // NewReaper starts reaping.
 func NewReaper() *Reaper {
-	r := &Reaper{children: map[int]*Child{}, childSignals: make(chan os.Signal, 1), closed: make(chan struct{})}
+	inheritance() // before the agent opens much of its own
+	r := &Reaper{children: map[int]*Child{}, forks: make(chan func()), childSignals: make(chan os.Signal, 1), closed: make(chan struct{})}
 	signal.Notify(r.childSignals, syscall.SIGCHLD)
 	go func() {
 		defer close(r.closed)
@@ -53,6 +63,53 @@ func (r *Reaper) Close() {
 	<-r.closed
 }
 
+// register makes a child of the process that fork starts.
+func (r *Reaper) register(cmd *Command, fork func() (pid int, err error)) (child *Child, err error) {
+	child = &Child{reaper: r, key: cmd.key(), keepGroup: cmd.KeepGroup, contained: cmd.contained, starting: true, done: make(chan struct{})}
+	if cmd.Terminal {
+		child.terminal = lendTerminal()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if child.pid, err = fork(); err != nil {
+		return nil, err
+	}
+	if cmd.DieWithAgent {
+		child.tripwire = setTripwire(child.pid)
+	}
+	r.children[child.pid] = child
+	return child, nil
+}
+
+// stuckLimit is how many runs of one command may have outlived SIGKILL before no more are started.
+const stuckLimit = 4
+
+// awaitRoom waits until the command with that key is under stuckLimit, and reports whether it is.
+func (r *Reaper) awaitRoom(ctx context.Context, key string) bool {
+	for {
+		stuck := r.stuck(key)
+		if len(stuck) < stuckLimit {
+			return true
+		}
+		select {
+		case <-stuck[0].done:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (r *Reaper) stuck(key string) (stuck []*Child) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, child := range r.children {
+		if child.abandoned && child.key == key {
+			stuck = append(stuck, child)
+		}
+	}
+	return stuck
+}
+
 // reap drains all statuses, since signals merge.
 func (r *Reaper) reap() {
 	for r.reapOne() {
@@ -63,7 +120,8 @@ func (r *Reaper) reapOne() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var status syscall.WaitStatus
-	pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED, nil)
+	var usage syscall.Rusage
+	pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED, &usage)
 	if pid <= 0 {
 		return errors.Is(err, syscall.EINTR)
 	}
@@ -74,7 +132,7 @@ func (r *Reaper) reapOne() bool {
 		child.stopped(status.StopSignal())
 	default:
 		delete(r.children, pid)
-		child.exited(status)
+		child.exited(status, &usage)
 	}
 	return true
 }

@@ -18,15 +18,23 @@ type Setting struct {
 	Credential *syscall.Credential
 	// NoNewPrivileges keeps set-user-ID programs and file capabilities from taking effect.
 	NoNewPrivileges bool
-	// capabilityCeiling, if set, has a bit for each capability that the command may come to hold.
-	capabilityCeiling *uint64
+	// Namespaces are joined before Dir is entered.
+	Namespaces Namespaces
+	// OOMScoreAdjust is set as far as the agent's privileges allow.
+	OOMScoreAdjust *int
+	// dropped are the capabilities that the command must never come to hold.
+	dropped capabilities
+	// contained says that the command is a container's app, probe or hook, and not the agent's own.
+	contained bool
+	// attached says that the setting is another process's, and takes no capability from the agent.
+	attached bool
 }
 
 // ContainerSetting is the agent's own user, with a container's directory and environment.
 func ContainerSetting(c *spec.Container) Setting {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "PROBE_AGENT_") || strings.HasPrefix(entry, "NOTIFY_SOCKET=") ||
-			strings.HasPrefix(entry, "WATCHDOG_")
+		agents := []string{"PROBE_AGENT_", "NOTIFY_SOCKET=", "WATCHDOG_", "LISTEN_PID=", "LISTEN_PIDFDID=", "LISTEN_FDS=", "LISTEN_FDNAMES="}
+		return slices.ContainsFunc(agents, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	return Setting{Env: env, Dir: c.WorkingDir}.WithEnv(c.Env...)
 }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,4 +31,27 @@ func SignalNamed(name string) syscall.Signal {
 		return syscall.SIGIO
 	}
 	return unix.SignalNum(name)
+}
+
+// ParseSignal takes a signal as people write it: TERM, SIGTERM, term or 15.
+func ParseSignal(text string) (syscall.Signal, error) {
+	name := strings.ToUpper(strings.TrimSpace(text))
+	if number, err := strconv.ParseUint(name, 10, 8); err == nil && number >= 1 && number <= lastRealTime {
+		return syscall.Signal(number), nil
+	}
+	if sig := SignalNamed("SIG" + strings.TrimPrefix(name, "SIG")); sig != 0 {
+		return sig, nil
+	}
+	return 0, fmt.Errorf("%q is not a signal; give a name such as TERM, or a number from 1 to %d", text, lastRealTime)
+}
+
+// SignalName is the name that SignalNamed takes, or the number of a signal that has none.
+func SignalName(sig syscall.Signal) string {
+	if name := unix.SignalName(sig); name != "" {
+		return name
+	}
+	if sig < firstRealTime || sig > lastRealTime {
+		return strconv.Itoa(int(sig))
+	}
+	return strings.TrimSuffix("SIGRTMIN+"+strconv.Itoa(int(sig-firstRealTime)), "+0")
 }

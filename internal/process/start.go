@@ -1,8 +1,8 @@
 package process
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,17 +14,28 @@ import (
 // Command is a program to start.
 type Command struct {
 	Argv []string
+	// Program is the file to run, if that is not Argv[0].
+	Program string
 	// Name stands for the program in errors, in place of Argv[0], which may hold a secret.
 	Name string
 	Setting
 	// Stdin, Stdout and Stderr are /dev/null where nil.
 	Stdin, Stdout, Stderr *os.File
+	// ExtraFiles become the descriptors from 3 up.
+	ExtraFiles []*os.File
+	// Activated hands the child the sockets that systemd passed to the agent, in place of ExtraFiles.
+	Activated bool
 	// Terminal hands the child the terminal on its standard input until it ends.
 	Terminal bool
-	// DieWithAgent has the kernel kill the child if the agent is killed.
+	// DieWithAgent has the kernel kill the child and its process group if the agent is killed.
 	DieWithAgent bool
+	// DeathSignal is what the child alone gets when the agent dies, in place of DieWithAgent.
+	DeathSignal syscall.Signal
 	// KeepGroup lets the child's process group outlive it.
 	KeepGroup bool
+	// MayMount gives the child the capabilities to mount. An agent that lacks them makes a user
+	// namespace for it, unless the setting has one.
+	MayMount bool
 }
 
 // Expand makes a command from words as a manifest has them, with $(VAR) expanded.
@@ -32,14 +43,15 @@ func Expand(words []string, env []spec.EnvVar) Command {
 	return Command{Name: words[0], Argv: spec.Expand(env, words...)}
 }
 
-// ErrNotFound and ErrNotExecutable are the causes that a shell reports as 127 and 126.
-var (
-	ErrNotFound      = errors.New("not found")
-	ErrNotExecutable = errors.New("not executable")
-)
-
 // Start starts a command in a new process group.
-func (r *Reaper) Start(cmd Command) (*Child, error) {
+func (r *Reaper) Start(cmd Command) (*Child, error) { return r.StartContext(context.Background(), cmd) }
+
+// StartContext is Start, but gives up when ctx ends, as it must if the program is on a hung mount.
+// Its error is a *StartError. Once the command has started, ctx has no say.
+func (r *Reaper) StartContext(ctx context.Context, cmd Command) (*Child, error) {
+	if !r.awaitRoom(ctx, cmd.key()) {
+		return nil, cmd.failed(&StartError{Cause: CausePiledUp, Err: ctx.Err()})
+	}
 	if cmd.Stdin == nil || cmd.Stdout == nil || cmd.Stderr == nil {
 		null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 		if err != nil {
@@ -52,77 +64,52 @@ func (r *Reaper) Start(cmd Command) (*Child, error) {
 			}
 		}
 	}
-	child, err := r.startConfined(&cmd)
+	child, err := r.spawn(ctx, &cmd)
 	if err != nil {
 		return nil, cmd.failed(err)
 	}
 	return child, nil
 }
 
-func (cmd *Command) failed(err error) error { return fmt.Errorf("cannot start %q: %w", cmd.Name, err) }
-
-// search tries each place where the program may be, as execvp does. Trying is the only sure test
-// within another root, whose symbolic links mean something else out here.
-func (r *Reaper) search(cmd *Command, sys *syscall.SysProcAttr) (*Child, error) {
-	if cmd.Root == "" && cmd.Dir != "" {
-		if _, err := os.Stat(cmd.Dir + "/."); err != nil {
-			return nil, fmt.Errorf("working directory %s: %w", cmd.Dir, errors.Unwrap(err))
-		}
-	}
-	failure := ErrNotFound
-	if !strings.Contains(cmd.Argv[0], "/") {
-		failure = fmt.Errorf("%w in $PATH", ErrNotFound)
-	}
-	for _, path := range cmd.candidates() {
-		child, err := r.fork(path, cmd, sys)
-		switch {
-		case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ENOTDIR):
-		case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.ENOEXEC):
-			failure = fmt.Errorf("%w: %w", ErrNotExecutable, err)
-		default:
-			return child, err
-		}
-	}
-	return nil, failure
+// key is the same for the attempts of one probe.
+func (cmd *Command) key() string {
+	return cmd.Root + "\x00" + cmd.Dir + "\x00" + strings.Join(cmd.Argv, "\x00")
 }
 
+// candidates are the places where the program may be.
 func (cmd *Command) candidates() []string {
-	program := cmd.Argv[0]
-	if program == "" || strings.Contains(program, "/") {
+	program := cmd.program()
+	if !cmd.searchesPath() {
 		return []string{program}
 	}
 	var paths []string
 	for _, dir := range filepath.SplitList(cmd.searchPath()) {
-		path := filepath.Join(dir, program)
-		// Where we can look, a stat saves a fork.
-		if cmd.Root != "" || !filepath.IsAbs(path) || syscall.Access(path, 0) == nil {
-			paths = append(paths, path)
-		}
+		paths = append(paths, filepath.Join(dir, program))
 	}
 	return paths
 }
 
-func (r *Reaper) fork(path string, cmd *Command, sys *syscall.SysProcAttr) (*Child, error) {
-	sys.Setpgid, sys.Foreground = true, cmd.Terminal
-	sys.Chroot, sys.Credential = cmd.Root, cmd.Credential
-	attr := &syscall.ProcAttr{
-		Dir: cmd.Dir, Env: cmd.Env, Sys: sys,
-		Files: []uintptr{cmd.Stdin.Fd(), cmd.Stdout.Fd(), cmd.Stderr.Fd()},
+func (cmd *Command) program() string { return cmp.Or(cmd.Program, cmd.Argv[0]) }
+
+func (cmd *Command) searchesPath() bool {
+	return cmd.program() != "" && !strings.Contains(cmd.program(), "/")
+}
+
+// descriptors are the agent's that become the child's 0, 1, 2 and so on.
+func (cmd *Command) descriptors() []uintptr {
+	fds := []uintptr{cmd.Stdin.Fd(), cmd.Stdout.Fd(), cmd.Stderr.Fd()}
+	for i := range cmd.sockets().count {
+		fds = append(fds, uintptr(firstExtraDescriptor+i))
 	}
-	var terminal *terminalLoan
-	if cmd.Terminal {
-		terminal = lendTerminal()
+	for _, file := range cmd.ExtraFiles {
+		fds = append(fds, file.Fd())
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	pid, err := syscall.ForkExec(path, cmd.Argv, attr)
-	if err != nil {
-		if terminal != nil {
-			terminal.reclaim() // the child takes it before exec
-		}
-		return nil, err
+	return fds
+}
+
+func (cmd *Command) sockets() activatedSockets {
+	if !cmd.Activated {
+		return activatedSockets{}
 	}
-	child := &Child{reaper: r, pid: pid, keepGroup: cmd.KeepGroup, terminal: terminal, done: make(chan struct{})}
-	r.children[pid] = child
-	return child, nil
+	return inheritance().sockets
 }

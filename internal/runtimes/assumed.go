@@ -17,7 +17,11 @@ type Assumed struct {
 	pod.Assuming
 	Reaper   *process.Reaper
 	Handlers handlers.Environment
+	sweeper  process.Sweeper
 }
+
+// Close waits until nothing is left of the exec probes, which must have ended.
+func (a *Assumed) Close() { a.sweeper.Close() }
 
 // Start implements pod.Runtime.
 func (a *Assumed) Start(*spec.Container) (pod.Process, error) { return assumedProcess{a}, nil }
@@ -25,16 +29,16 @@ func (a *Assumed) Start(*spec.Container) (pod.Process, error) { return assumedPr
 // Probe prepares a probe of a container.
 func (a *Assumed) Probe(c *spec.Container, p *spec.Probe) handlers.Handler {
 	env := a.Handlers
-	if p.Exec != nil {
-		env.Run = runIn(a.Reaper, process.ContainerSetting(c))
+	if p.RunsCommand() {
+		env.Run = runIn(process.ContainerSetting(c), a.sweeper.Over(a.Reaper))
 	}
 	return env.Probe(c, p)
 }
 
-func runIn(reaper *process.Reaper, setting process.Setting) handlers.RunFunc {
+func runIn(setting process.Setting, capture process.CaptureFunc) handlers.RunFunc {
 	return func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error) {
-		cmd.Setting = setting.WithEnv(extraEnv...)
-		return reaper.Capture(ctx, cmd, limit)
+		cmd.Setting, cmd.DieWithAgent = setting.WithEnv(extraEnv...), true
+		return capture(ctx, cmd, limit)
 	}
 }
 

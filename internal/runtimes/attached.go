@@ -17,7 +17,11 @@ type Attached struct {
 	Finder   process.Finder
 	Reaper   *process.Reaper
 	Handlers handlers.Environment
+	sweeper  process.Sweeper
 }
+
+// Close waits until nothing is left of the exec probes, which must have ended.
+func (a *Attached) Close() { a.sweeper.Close() }
 
 // Start implements pod.Runtime.
 func (a *Attached) Start(*spec.Container) (pod.Process, error) {
@@ -25,14 +29,18 @@ func (a *Attached) Start(*spec.Container) (pod.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := attachedProcess{Attached: found, Environment: a.Handlers}
+	p := attachedProcess{Attached: found, Environment: a.Handlers, family: found.Family()}
 	p.Run = func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error) {
-		setting, err := found.Setting()
+		setting, err := found.Setting(ctx)
 		if err != nil {
 			return process.Output{}, err
 		}
-		cmd.KeepGroup = false // nothing here would end a hook's leftovers with the app
-		return runIn(a.Reaper, setting)(ctx, cmd, extraEnv, limit)
+		return runIn(setting, a.sweeper.Over(a.Reaper))(ctx, cmd, extraEnv, limit)
+	}
+	p.Locate = func() (handlers.Place, error) {
+		// Without permission to look, paths are the agent's: right for a volume that both have mounted.
+		root, dir, _ := found.RootAndDir()
+		return handlers.Place{Root: root, Dir: dir, PID: found.PID(), Foreign: true}, nil
 	}
 	return p, nil
 }
@@ -40,7 +48,10 @@ func (a *Attached) Start(*spec.Container) (pod.Process, error) {
 type attachedProcess struct {
 	*process.Attached
 	handlers.Environment
+	family *process.Family
 }
+
+func (p attachedProcess) Usage() (pod.Usage, error) { return usageOf(p.family) }
 
 func (p attachedProcess) Exit() pod.Exit {
 	if code, known := p.ExitCode(); known {

@@ -3,17 +3,21 @@
 package runtimes
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
-	"syscall"
+	"sync"
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/volume"
 )
 
 // containerMark is the variable by which a stray descendant is traced to one of several containers.
@@ -28,121 +32,173 @@ type Local struct {
 	pod.Supervising
 	reaper   *process.Reaper
 	handlers handlers.Environment
+	options  LocalOptions
 	lone     bool
-	prepared map[string]localContainer
-	// stdout and stderr carry the lines of several containers.
-	stdout, stderr *process.Funnel
+	output   *output
+	// volumes is nil unless they are mounted.
+	volumes       *volume.Set
+	warnForbidden sync.Once
+	messages      terminationMessages
+	// open ends with Close, and any start that is blocked with it.
+	open  context.Context
+	close context.CancelFunc
+
+	mu      sync.Mutex
+	spec    *spec.Pod
+	running map[string]*localProcess
 }
 
-type localContainer struct {
-	setting        process.Setting
-	stdout, stderr *os.File
-}
-
-// NewLocal prepares to run a pod. If a container could never start, the error is spec.Problems.
+// NewLocal is OpenLocal with no options.
 func NewLocal(podSpec *spec.Pod, reaper *process.Reaper, env handlers.Environment) (*Local, error) {
-	containers := podSpec.AllContainers()
-	l := &Local{
-		reaper: reaper, handlers: env, lone: len(containers) == 1, prepared: map[string]localContainer{},
-		stdout: process.NewFunnel(os.Stdout), stderr: process.NewFunnel(os.Stderr),
-	}
-	var problems spec.Problems
-	for _, c := range containers {
-		problems = append(problems, obstacles(c)...)
-		setting, err := process.ContainerSetting(c).WithSecurity(c.Security)
-		if err != nil {
-			problems = append(problems, spec.Problem{Origin: c.Origin, Message: "CreateContainerConfigError: " + err.Error()})
-		}
-		l.prepared[c.Name] = localContainer{setting: setting, stdout: os.Stdout, stderr: os.Stderr}
-	}
-	if len(problems) > 0 {
+	return OpenLocal(podSpec, reaper, env, LocalOptions{})
+}
+
+// OpenLocal prepares to run a pod. If a container could never start, the error is spec.Problems.
+func OpenLocal(podSpec *spec.Pod, reaper *process.Reaper, env handlers.Environment, options LocalOptions) (*Local, error) {
+	if problems := Check(podSpec, options); len(problems) > 0 {
 		return nil, problems
 	}
-	if !l.lone {
-		if err := l.tellApart(); err != nil {
-			return nil, errors.Join(err, l.Close())
-		}
+	l := &Local{
+		reaper: reaper, handlers: env, options: options, lone: len(podSpec.AllContainers()) == 1,
+		spec: podSpec, running: map[string]*localProcess{},
+	}
+	l.open, l.close = context.WithCancel(context.Background())
+	l.output = newOutput(options, l.lone)
+	if options.MountVolumes {
+		l.volumes = volume.New(podSpec, reaper, volume.Options{Dirs: options.Volumes, Hosts: options.Hosts})
 	}
 	return l, nil
 }
 
-func obstacles(c *spec.Container) (problems spec.Problems) {
-	if len(c.Command) == 0 {
-		problems = append(problems, spec.Problem{
-			Origin:  c.Origin,
-			Message: "container " + c.Name + " has no command, and there is no image to supply one; set command, or give one after --",
-		})
-	}
-	for _, missing := range c.MissingEnv {
-		missing.Message = "CreateContainerConfigError: " + missing.Message
-		problems = append(problems, missing)
-	}
-	for _, rule := range c.RestartRules {
-		if rule.Action == spec.ActionRestartAll {
-			problems = append(problems, spec.Problem{Origin: rule.Origin, Message: "the action RestartAllContainers is not supported; use Restart"})
-		}
-	}
-	return problems
-}
-
-// tellApart marks each container's processes and prefixes its output. The pipes outlast restarts.
-func (l *Local) tellApart() (err error) {
-	for name, c := range l.prepared {
-		c.setting = c.setting.WithEnv(spec.EnvVar{Name: containerMark, Value: name}, spec.EnvVar{Name: SupervisorVariable, Value: strconv.Itoa(os.Getpid())})
-		if c.stdout, err = l.stdout.Inlet("[" + name + "] "); err != nil {
-			return err
-		}
-		if c.stderr, err = l.stderr.Inlet("[" + name + "] "); err != nil {
-			return err
-		}
-		l.prepared[name] = c
-	}
-	return nil
-}
-
 // Close kills whatever the pod left behind, and passes on its last output.
 func (l *Local) Close() error {
+	l.close()
 	err := l.reaper.KillDescendants()
-	l.stdout.Close()
-	l.stderr.Close()
+	l.output.close()
+	if l.volumes != nil {
+		l.volumes.Close()
+	}
 	return err
+}
+
+// Update takes a new instance of the same pod. Mounted files change at once, and a container's
+// environment when it next starts.
+func (l *Local) Update(podSpec *spec.Pod) error {
+	l.handlers.Secrets.Learn(podSpec)
+	l.mu.Lock()
+	l.spec = podSpec
+	l.mu.Unlock()
+	if l.volumes == nil {
+		return nil
+	}
+	return l.volumes.Update(podSpec)
+}
+
+// SetHosts changes LocalOptions.Hosts, for running containers too if they began with some.
+func (l *Local) SetHosts(lines []string) error {
+	if l.volumes == nil {
+		return nil
+	}
+	return l.volumes.SetHosts(lines)
+}
+
+// Freeze stops all of a container's processes, as if the app had hung.
+func (l *Local) Freeze(container string) error {
+	return l.onFamily(container, (*process.Family).Freeze)
+}
+
+// Thaw undoes Freeze.
+func (l *Local) Thaw(container string) error { return l.onFamily(container, (*process.Family).Thaw) }
+
+func (l *Local) onFamily(container string, act func(*process.Family) error) error {
+	l.mu.Lock()
+	p := l.running[container]
+	l.mu.Unlock()
+	if p == nil {
+		return fmt.Errorf("container %s is not running", container)
+	}
+	return act(p.family)
 }
 
 // Start implements pod.Runtime.
 func (l *Local) Start(c *spec.Container) (pod.Process, error) {
-	prepared := l.prepared[c.Name]
-	cmd := process.Expand(slices.Concat(c.Command, c.Args), c.Env)
-	cmd.Setting, cmd.Stdout, cmd.Stderr, cmd.DieWithAgent = prepared.setting, prepared.stdout, prepared.stderr, true
-	if l.lone {
-		cmd.Stdin, cmd.Terminal = os.Stdin, process.HoldsTerminal()
+	podSpec, c := l.latest(c)
+	if len(c.MissingEnv) > 0 {
+		return nil, &pod.WaitError{Reason: status.CreateContainerConfigError, Message: c.MissingEnv[0].Message}
 	}
-	child, err := l.reaper.Start(cmd)
+	setting, err := l.setting(podSpec, c)
 	if err != nil {
 		return nil, err
 	}
-	p := &localProcess{Child: child, Environment: l.handlers, local: l, name: c.Name, startedAt: time.Now(), terminal: cmd.Terminal}
-	p.Run = runIn(l.reaper, prepared.setting)
+	p := &localProcess{local: l, container: c, command: process.Expand(slices.Concat(c.Command, c.Args), c.Env)}
+	p.command.Setting, p.command.DieWithAgent = setting, true
+	if l.lone && !l.options.NoInput {
+		p.command.Stdin, p.command.Terminal, p.command.Activated = os.Stdin, process.HoldsTerminal(), true
+	}
+	p.message = findTerminationMessage(c, setting)
+	if p.Child, p.recording, err = l.output.start(l.open, l.reaper, c.Name, p.command); err != nil {
+		setting.Namespaces.Close()
+		return nil, err
+	}
+	p.startedAt, p.family = time.Now(), p.Family(l.mark(c))
+	p.Environment = l.handlers
+	p.Run, p.Locate = runIn(setting, l.reaper.Capture), p.locate
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running[c.Name] = p
 	return p, nil
 }
 
-type localProcess struct {
-	*process.Child
-	handlers.Environment
-	local     *Local
-	name      string
-	startedAt time.Time
-	terminal  bool
-}
-
-func (p *localProcess) StartedAt() time.Time { return p.startedAt }
-
-func (p *localProcess) Exit() pod.Exit {
-	return pod.Exit{Code: p.ExitCode(), Interrupted: p.terminal && p.ExitCode() == 128+int(syscall.SIGINT)}
-}
-
-func (p *localProcess) Release() error {
-	if p.local.lone {
-		return p.local.reaper.KillDescendants()
+// latest is the pod and the container as Update last gave them.
+func (l *Local) latest(c *spec.Container) (*spec.Pod, *spec.Container) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, updated := range l.spec.AllContainers() {
+		if updated.Name == c.Name {
+			return l.spec, updated
+		}
 	}
-	return p.local.reaper.KillMarked(containerMark+"="+p.name, p.Child)
+	return l.spec, c
+}
+
+// mark is the environment entry of a container's processes, or empty if all are its.
+func (l *Local) mark(c *spec.Container) string {
+	if l.lone {
+		return ""
+	}
+	return containerMark + "=" + c.Name
+}
+
+// setting is for one run of a container, with its probes and hooks. The caller closes its namespaces.
+func (l *Local) setting(podSpec *spec.Pod, c *spec.Container) (process.Setting, error) {
+	setting, err := process.SecuredSetting(c)
+	if err != nil {
+		return setting, err
+	}
+	if !l.lone {
+		setting = setting.WithEnv(spec.EnvVar{Name: containerMark, Value: c.Name}, spec.EnvVar{Name: SupervisorVariable, Value: strconv.Itoa(os.Getpid())})
+	}
+	if l.options.QoS {
+		setting.OOMScoreAdjust = new(oomScoreAdjust(podSpec, c, machineMemory()))
+	}
+	if l.volumes == nil {
+		return setting, nil
+	}
+	setting.Namespaces, err = l.volumes.Mount(l.open, c)
+	if _, forbidden := errors.AsType[*volume.ForbiddenError](err); forbidden && !l.volumes.Needed() {
+		if l.options.Hosts != nil {
+			l.warnForbidden.Do(func() { l.warn(fmt.Errorf("the names of Services will not resolve: %w", err)) })
+		}
+		return setting, nil
+	}
+	if err != nil {
+		return setting, &pod.WaitError{Reason: status.ContainerCreating, Message: l.handlers.Secrets.Hide(err.Error())}
+	}
+	return setting, nil
+}
+
+func (l *Local) warn(err error) {
+	if l.options.Warn != nil {
+		l.options.Warn(err)
+	}
 }

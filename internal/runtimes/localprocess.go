@@ -1,0 +1,94 @@
+package runtimes
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// localProcess is one run of a container under Local.
+type localProcess struct {
+	*process.Child
+	handlers.Environment
+	local     *Local
+	container *spec.Container
+	command   process.Command
+	startedAt time.Time
+	family    *process.Family
+	message   terminationMessage
+	// recording is nil where the process has the agent's own streams.
+	recording *process.Recording
+}
+
+var (
+	_ pod.Measurable = (*localProcess)(nil)
+	_ pod.Recorded   = (*localProcess)(nil)
+)
+
+func (p *localProcess) StartedAt() time.Time { return p.startedAt }
+
+func (p *localProcess) Exit() pod.Exit {
+	interrupted := p.command.Terminal && p.ExitCode() == 128+int(syscall.SIGINT)
+	return pod.Exit{Code: p.ExitCode(), Interrupted: interrupted, Usage: pod.Usage(p.FinalUsage())}
+}
+
+// Probe expands $(VAR) from the environment that this run got.
+func (p *localProcess) Probe(_ *spec.Container, probe *spec.Probe) handlers.Handler {
+	return p.Environment.Probe(p.container, probe)
+}
+
+func (p *localProcess) locate() (place handlers.Place, err error) {
+	place.PID = p.PID()
+	place.Root, place.Dir, err = p.command.RootAndDir()
+	return place, err
+}
+
+func (p *localProcess) Usage() (pod.Usage, error) { return usageOf(p.family) }
+
+func usageOf(family *process.Family) (pod.Usage, error) {
+	usage, err := family.Usage()
+	return pod.Usage(usage), err
+}
+
+func (p *localProcess) TerminationMessage() string {
+	return p.Secrets.Hide(p.local.messages.read(p.message))
+}
+
+func (p *localProcess) LastOutput() string {
+	if p.recording == nil {
+		return ""
+	}
+	_ = p.killLeftovers() // they may hold the pipes; Release reports a failure
+	p.recording.Flush()
+	return p.recording.Tail()
+}
+
+func (p *localProcess) Release() error {
+	p.local.mu.Lock()
+	delete(p.local.running, p.container.Name)
+	p.local.mu.Unlock()
+	err := p.killLeftovers()
+	if p.recording != nil {
+		p.recording.Flush()
+	}
+	ctx, cancel := context.WithTimeout(p.local.open, time.Second)
+	defer cancel()
+	if hint := p.command.ExitHint(ctx, p.ExitCode()); hint != "" {
+		p.local.warn(errors.New(hint))
+	}
+	p.command.Namespaces.Close()
+	return err
+}
+
+func (p *localProcess) killLeftovers() error {
+	if p.local.lone {
+		return p.local.reaper.KillContained()
+	}
+	return p.local.reaper.KillMarked(p.local.mark(p.container), p.Child)
+}

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package volume
+
+import (
+	"context"
+	"errors"
+
+	"github.com/probe-agent/probe-agent/internal/process"
+)
+
+func runHelper(context.Context, *process.Reaper, process.Namespaces, request) (process.Namespaces, error) {
+	return process.Namespaces{}, &ForbiddenError{errors.New("they need Linux")}
+}
