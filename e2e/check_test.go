@@ -86,6 +86,7 @@ func TestCheckGivesEachHandlersVerdict(t *testing.T) {
 				t.Errorf("got %q", text)
 			}
 			got := checkURL(t, "-o", "json", c.url).want(c.code, c.message).objects()[0]
+			delete(got, "hint") // which only some failures have
 			keys := []string{"container", "durationSeconds", "handler", "message", "reason", "result", "target", "type"}
 			if !slices.Equal(slices.Sorted(maps.Keys(got)), keys) || got["handler"] != c.handler || got["target"] != c.url ||
 				got["result"] != c.result || got["reason"] != c.reason {

@@ -229,7 +229,7 @@ func TestExplainSaysWhatFollowsFromTheNumbers(t *testing.T) {
 	cliCall{args: []string{"explain", "-f", "pod.yaml"}, manifest: cliWorkloads}.run(t).want(0).wantStdout(`Deployment/web, container server
   startup    tcp://127.0.0.1:8080
              delay=0s timeout=1s period=5s #success=1 #failure=12
-             time allowed to start: 1m0s, then it is killed
+             time allowed to start: 1m0s, then it is killed; a kubelet may allow only 55s
   liveness   http://127.0.0.1:8080/healthz
              delay=0s timeout=2s period=10s #success=1 #failure=3
              time to detect: 20s to 30s, or up to 32s for a hang, then it is killed

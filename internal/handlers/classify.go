@@ -12,24 +12,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
-
-// Reasons lists the reasons for which a kind of probe can fail.
-func Reasons(kind spec.HandlerKind) []status.Reason {
-	dial := []status.Reason{status.ReasonTimeout, status.ReasonRefused, status.ReasonReset, status.ReasonDNS, status.ReasonError}
-	switch kind {
-	case spec.KindExec:
-		return []status.Reason{status.ReasonTimeout, status.ReasonExitCode}
-	case spec.KindHTTPGet:
-		return append(dial, status.ReasonTLS, status.ReasonProtocol, status.ReasonStatus, status.ReasonRedirect, status.ReasonBody)
-	case spec.KindGRPC:
-		return append(dial, status.ReasonTLS, status.ReasonProtocol, status.ReasonStatus, status.ReasonNotServing)
-	default:
-		return dial
-	}
-}
 
 // networkOutcome judges an error from a connection. The agent's own trouble is never the app's fault.
 func networkOutcome(err error, message string) Outcome {
@@ -39,17 +23,43 @@ func networkOutcome(err error, message string) Outcome {
 	return failure(networkReason(err), message)
 }
 
-// isOwnTrouble recognises running out of descriptors, local ports or memory.
+// isOwnTrouble recognises running out of descriptors, local ports or memory, and a socket that is barred to the agent.
 func isOwnTrouble(err error) bool {
-	shortages := []syscall.Errno{
-		syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.EADDRINUSE,
-		syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOSPC,
+	shortages := []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN, syscall.ENOSPC, syscall.EADDRINUSE}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		// The resolver passes its errors on as text. Its EADDRNOTAVAIL is a name server that cannot be reached.
+		return slices.ContainsFunc(shortages, func(shortage syscall.Errno) bool { return strings.Contains(lookup.Err, shortage.Error()) })
 	}
-	// The resolver passes its errors on as text.
-	lookup, isLookup := errors.AsType[*net.DNSError](err)
-	return slices.ContainsFunc(shortages, func(shortage syscall.Errno) bool {
-		return errors.Is(err, shortage) || isLookup && strings.Contains(lookup.Err, shortage.Error())
-	})
+	_, barred := errors.AsType[socketError](err)
+	_, unreachable := errors.AsType[unreachableError](err)
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return barred || !unreachable && (errno == syscall.EADDRNOTAVAIL || slices.Contains(shortages, errno))
+}
+
+// unreachableError marks a dial for which this machine has no source address, as for ::1 without IPv6.
+// Unlike a shortage it does not pass, and the app cannot be reached there by anyone else either.
+type unreachableError struct{ error }
+
+func (e unreachableError) Unwrap() error { return e.error }
+
+// markUnreachable tells the two meanings of EADDRNOTAVAIL apart. A UDP socket draws on other ports than TCP,
+// and connecting one sends nothing, so it fails in the same way only for want of an address.
+func markUnreachable(err error) error {
+	failed, ok := errors.AsType[*net.OpError](err)
+	if !ok || !errors.Is(err, syscall.EADDRNOTAVAIL) && !errors.Is(err, syscall.EAFNOSUPPORT) {
+		return err
+	}
+	address, ok := failed.Addr.(*net.TCPAddr)
+	if !ok {
+		return err
+	}
+	c, udpErr := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(address.AddrPort()))
+	if udpErr == nil {
+		c.Close()
+	} else if errors.Is(udpErr, syscall.EADDRNOTAVAIL) || !isOwnTrouble(udpErr) {
+		return unreachableError{err}
+	}
+	return err
 }
 
 func networkReason(err error) status.Reason {
@@ -60,9 +70,9 @@ func networkReason(err error) status.Reason {
 		return status.ReasonDNS
 	case isLookup, isTimeout(err):
 		return status.ReasonTimeout
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case errors.Is(err, syscall.ECONNREFUSED), isMissing(err):
 		return status.ReasonRefused
-	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case isHangUp(err):
 		return status.ReasonReset
 	case isTLSError(err), isOperation && operation.Op == "remote error":
 		return status.ReasonTLS
@@ -74,7 +84,12 @@ func networkReason(err error) status.Reason {
 }
 
 func isTimeout(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, syscall.ETIMEDOUT)
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, syscall.ETIMEDOUT) ||
+		errors.Is(err, errFileSystemHangs)
+}
+
+func isHangUp(err error) bool {
+	return errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func isTLSError(err error) bool {

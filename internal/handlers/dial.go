@@ -6,25 +6,79 @@ import (
 	"net"
 
 	"github.com/probe-agent/probe-agent/internal/poll"
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-// dialer opens connections to one address.
+// dialer opens connections to one address, or to a Unix socket in its place.
 type dialer struct {
 	poller  *poll.Poller
 	address string
+	socket  string
+	files   containerFiles
 }
 
-func (d dialer) dial(ctx context.Context, speaker poll.Speaker) (politeConn, error) {
-	c, err := d.poller.Dial(ctx, d.address, speaker)
-	return politeConn{c}, err
+func (e Environment) dialer(endpoint spec.Endpoint) dialer {
+	return dialer{poller: e.Poller, address: endpoint.Address(e.Host), socket: endpoint.Socket, files: e.Locate}
 }
 
-// politeConn closes with a FIN even if the peer's data lies unread. A plain close would then send
-// only a reset, and resets fill an app's log.
-type politeConn struct{ poll.Conn }
+// String is where the dialer connects, for messages.
+func (d dialer) String() string {
+	if d.socket != "" {
+		return "unix:" + d.socket
+	}
+	return d.address
+}
 
-func (c politeConn) Close() error {
-	_ = c.CloseWrite() // the peer may be gone already
+// dial connects, and leaves on the trail what happens to the connection.
+func (d dialer) dial(ctx context.Context, t *trail) (c connection, err error) {
+	if d.socket != "" {
+		c.Conn, err = d.dialUnix(ctx)
+	} else {
+		c.Conn, err = d.poller.DialContext(ctx, "tcp", d.address)
+	}
+	if err != nil {
+		err = markUnreachable(err)
+	}
+	c.trail = t
+	t.dialled(d, c.Conn, err)
+	return c, err
+}
+
+// connection is a socket as the probes use it.
+type connection struct {
+	net.Conn
+	trail *trail
+}
+
+func (c connection) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.trail.heard(p[:n])
+	return n, c.noted(err)
+}
+
+func (c connection) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	return n, c.noted(err)
+}
+
+// noted drops our own port from an error, since it would make every message differ.
+func (c connection) noted(err error) error {
+	if err == nil {
+		return nil
+	}
+	if isHangUp(err) {
+		c.trail.note(func(s *sighting) { s.hungUp = true })
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		failed.Source = nil
+	}
+	return err
+}
+
+// Close sends a FIN even if the peer's data lies unread. A plain close would then send only a reset,
+// and resets fill an app's log.
+func (c connection) Close() error {
+	_ = c.Conn.(interface{ CloseWrite() error }).CloseWrite() // the peer may be gone already
 	return c.Conn.Close()
 }
 

@@ -16,24 +16,36 @@ type execProbe struct {
 	env     Environment
 	command process.Command
 	// written is the command unexpanded, which is safe to show.
-	written string
-	timeout time.Duration
+	written  string
+	timeout  time.Duration
+	throttle throttleWatch
 }
 
-func newExecProbe(env Environment, c *spec.Container, p *spec.Probe) *execProbe {
-	return &execProbe{
-		env:     env,
-		command: process.Expand(p.Exec.Command, c.Env),
-		written: strings.Join(p.Exec.Command, " "),
-		timeout: p.Timeout,
+// startFailure is an error of package process that knows why a command could not start.
+type startFailure interface {
+	error
+	Hint() string
+}
+
+func newExecProbe(s probeSetting, action spec.Action) Handler {
+	words := action.Exec.Command
+	p := &execProbe{
+		env: s.Environment, command: process.Expand(words, s.container.Env), written: strings.Join(words, " "),
+		timeout: s.timeout, throttle: throttleWatch{locate: s.Locate},
 	}
+	return p.attempt
 }
 
 func (p *execProbe) attempt(ctx context.Context) Outcome {
 	output, err := p.env.Run(ctx, p.command, nil, outputLimit)
+	cannotStart, knowsWhy := errors.AsType[startFailure](err)
 	switch {
+	case errors.Is(err, context.DeadlineExceeded) && knowsWhy:
+		return p.timedOut().hinted(func(context.Context) string { return p.env.Secrets.Hide(cannotStart.Hint()) })
 	case errors.Is(err, context.DeadlineExceeded):
-		return failure(status.ReasonTimeout, fmt.Sprintf("command timed out: %q timed out after %s", p.written, p.timeout))
+		return p.timedOut().hinted(func(ctx context.Context) string { return sentence(p.progress(output.Text), p.throttle.hint(ctx)) })
+	case knowsWhy:
+		return unknown(err.Error()).hinted(func(context.Context) string { return p.env.Secrets.Hide(cannotStart.Hint()) })
 	case err != nil:
 		return unknown(err.Error())
 	case output.ExitCode == 0:
@@ -43,4 +55,27 @@ func (p *execProbe) attempt(ctx context.Context) Outcome {
 	default:
 		return failure(status.ReasonExitCode, p.env.Secrets.Hide(output.Text))
 	}
+}
+
+func (p *execProbe) timedOut() Outcome {
+	return failure(status.ReasonTimeout, fmt.Sprintf("command timed out: %q timed out after %s", p.written, p.timeout))
+}
+
+// progress shows how far a command came before its timeout.
+func (p *execProbe) progress(output string) string {
+	if strings.TrimSpace(output) == "" {
+		return "the command had printed nothing"
+	}
+	return "the command had printed: " + p.env.Secrets.excerpt(output, excerptLimit)
+}
+
+// exec does not expand $(VAR), as the kubelet does not. What a hook starts in the background
+// may live as long as the container.
+func (h hookCall) exec(ctx context.Context, action spec.Action) HookResult {
+	argv := action.Exec.Command
+	output, err := h.Run(ctx, process.Command{Argv: argv, Name: argv[0], KeepGroup: true}, h.extraEnv, h.limit+1)
+	if err == nil && output.ExitCode != 0 {
+		err = fmt.Errorf("command %q exited with status %d", strings.Join(argv, " "), output.ExitCode)
+	}
+	return h.result(output.Text, err)
 }

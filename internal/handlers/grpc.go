@@ -4,18 +4,16 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/peer"
 	grpcstatus "google.golang.org/grpc/status"
 
-	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -27,69 +25,64 @@ type grpcProbe struct {
 	secrets   *Secrets
 	dialer    dialer
 	tlsFiles  TLSFiles
-	// idle is left by an attempt that passed.
-	idle *grpcChannel
+	hints     *networkHints
 }
 
-func newGRPCProbe(env Environment, p *spec.Probe) *grpcProbe {
-	return &grpcProbe{
-		spec: p.GRPC, timeout: p.Timeout, userAgent: env.userAgent("kube-probe"), secrets: env.Secrets,
-		dialer: dialer{env.Poller, p.GRPC.Address(env.Host)}, tlsFiles: TLSFiles{Settings: p.GRPC.TLS},
+func newGRPCProbe(s probeSetting, action spec.Action) Handler {
+	p := &grpcProbe{
+		spec: action.GRPC, timeout: s.timeout, userAgent: s.userAgent("kube-probe"), secrets: s.Secrets,
+		dialer: s.dialer(action.GRPC.Endpoint), tlsFiles: TLSFiles{Settings: action.GRPC.TLS}, hints: s.networkHints(speaksGRPC),
 	}
+	return p.attempt
 }
 
-// attempt may keep a channel, without a connection, for as long as lifetime lasts.
-func (p *grpcProbe) attempt(lifetime context.Context) Outcome {
-	ctx, cancel := context.WithTimeout(lifetime, p.timeout)
-	defer cancel()
+func (p *grpcProbe) attempt(ctx context.Context) Outcome {
 	var witness tlsWitness
-	channel, err := p.channel(lifetime, &witness)
-	if err != nil {
-		return unknown(err.Error())
+	t, security := &trail{}, insecure.NewCredentials()
+	if p.spec.UseTLS {
+		config, err := p.tlsFiles.configFrom(ctx, p.dialer.files)
+		if err != nil {
+			return unknown(err.Error())
+		}
+		security = newWitnessedTLS(config, &witness, t)
 	}
 	// Dialling here keeps the error's type, and fails at once on a closed port.
-	socket, err := p.dialer.dial(ctx, poll.WeSpeakFirst)
+	socket, err := p.dialer.dial(ctx, t)
+	if isTimeout(err) {
+		return p.hints.attach(failure(status.ReasonTimeout, p.connectTimeout()), t)
+	} else if err != nil {
+		return p.hints.attach(networkOutcome(err, p.connectError(err.Error())), t)
+	}
+	sockets := &grpcSockets{dialer: p.dialer, trail: t, latest: socket}
+	client, err := p.newClient(sockets, security)
 	if err != nil {
-		channel.close()
-		if isTimeout(err) {
-			return failure(status.ReasonTimeout, p.connectTimeout())
-		}
-		return networkOutcome(err, p.connectError(err.Error()))
+		socket.Close()
+		return unknown(err.Error())
 	}
-	channel.offer(socket)
-	outcome := p.check(ctx, channel.client)
-	sockets, redialErr := channel.hangUp()
-	if outcome.Result == status.Failure && isOwnTrouble(redialErr) {
-		outcome = unknown(p.connectError(redialErr.Error()))
+	defer client.Close()
+	outcome := witness.amend(p.check(ctx, client, t))
+	if outcome.clue == nil {
+		outcome = p.hints.attach(outcome, t)
 	}
-	// A channel that has met trouble remembers it, and one with TLS is tied to this attempt's files.
-	if outcome.Result == status.Success && !p.spec.UseTLS && sockets == 1 && channel.awaitIdle(ctx) {
-		p.idle = channel
-	} else {
-		channel.close()
+	if err := sockets.hangUp(); outcome.Result == status.Failure && isOwnTrouble(err) {
+		return unknown(p.connectError(err.Error()))
 	}
-	return witness.amend(outcome)
+	return outcome
 }
 
-func (p *grpcProbe) channel(lifetime context.Context, witness *tlsWitness) (*grpcChannel, error) {
-	idle := p.idle
-	if p.idle = nil; idle != nil && idle.client.GetState() == connectivity.Idle {
-		return idle, nil
-	} else if idle != nil {
-		idle.close()
-	}
-	security := insecure.NewCredentials()
-	if p.spec.UseTLS {
-		config, err := p.tlsFiles.Config()
-		if err != nil {
-			return nil, err
-		}
-		security = newWitnessedTLS(config, witness)
-	}
-	return newGRPCChannel(lifetime, p.dialer, security, p.userAgent)
+func (p *grpcProbe) newClient(sockets *grpcSockets, security credentials.TransportCredentials) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+strings.ReplaceAll(p.dialer.address, "%", "%25"),
+		grpc.WithTransportCredentials(security),
+		grpc.WithContextDialer(sockets.take),
+		grpc.WithUserAgent(p.userAgent),
+		grpc.WithDisableServiceConfig(), grpc.WithIdleTimeout(0),
+		grpc.WithMaxHeaderListSize(headerLimit),
+		// One small message goes each way: no large buffers, and no pings to size the window.
+		grpc.WithReadBufferSize(1<<10), grpc.WithWriteBufferSize(1<<10), grpc.WithStaticStreamWindowSize(64<<10-1),
+	)
 }
 
-func (p *grpcProbe) check(ctx context.Context, client *grpc.ClientConn) Outcome {
+func (p *grpcProbe) check(ctx context.Context, client *grpc.ClientConn, t *trail) Outcome {
 	// Like the kubelet, give a server that has accepted the connection all of the timeout to start
 	// speaking gRPC. A certificate that we verify and refuse will not get better.
 	var server peer.Peer
@@ -97,9 +90,10 @@ func (p *grpcProbe) check(ctx context.Context, client *grpc.ClientConn) Outcome 
 		grpc.WaitForReady(p.spec.TLS == nil), grpc.Peer(&server), grpc.MaxCallRecvMsgSize(headerLimit))
 	switch {
 	case err != nil && server.Addr == nil:
-		return p.connectFailure(grpcstatus.Convert(err))
+		return p.connectFailure(grpcstatus.Convert(err), new(t.seen()))
 	case err != nil:
-		return p.callFailure(ctx, err)
+		t.reached(requestSent)
+		return p.callFailure(ctx, err, new(t.seen()))
 	case response.GetStatus() != healthpb.HealthCheckResponse_SERVING:
 		return failure(status.ReasonNotServing, fmt.Sprintf("service unhealthy (responded with %q)", response.GetStatus()))
 	default:
@@ -108,24 +102,24 @@ func (p *grpcProbe) check(ctx context.Context, client *grpc.ClientConn) Outcome 
 }
 
 func (p *grpcProbe) connectTimeout() string {
-	return fmt.Sprintf("timeout: failed to connect service %q within %s: context deadline exceeded", p.dialer.address, p.timeout)
+	return fmt.Sprintf("timeout: failed to connect service %q within %s: context deadline exceeded", p.dialer, p.timeout)
 }
 
 func (p *grpcProbe) connectError(cause string) string {
-	return fmt.Sprintf("error: failed to connect service at %q: %s", p.dialer.address, cause)
+	return fmt.Sprintf("error: failed to connect service at %q: %s", p.dialer, cause)
 }
 
-// connectFailure judges by the text, which is all that grpc-go passes on of a connection's error.
-func (p *grpcProbe) connectFailure(s *grpcstatus.Status) Outcome {
+// connectFailure takes the reason from what the connection showed. grpc-go passes on only the text of its error.
+func (p *grpcProbe) connectFailure(s *grpcstatus.Status, seen *sighting) Outcome {
 	cause, hasCause := strings.CutPrefix(s.Message(), "latest balancer error: ")
 	if !hasCause && s.Code() == codes.DeadlineExceeded {
 		return failure(status.ReasonTimeout, p.connectTimeout())
 	}
 	cause = strings.TrimPrefix(cause, "connection error: desc = ")
 	reason := status.ReasonProtocol
-	if strings.Contains(cause, "authentication handshake failed") || strings.Contains(cause, "tls: ") {
+	if seen.stage == shakingHands {
 		reason = status.ReasonTLS
-	} else if strings.Contains(cause, "preface: EOF") || strings.Contains(cause, syscall.ECONNRESET.Error()) || strings.Contains(cause, syscall.EPIPE.Error()) {
+	} else if seen.hungUp && (seen.overTLS || seen.openingLength == 0 || isHTTP2(seen.greeting())) {
 		reason = status.ReasonReset
 	}
 	cause = p.secrets.Hide(cause)
@@ -135,19 +129,22 @@ func (p *grpcProbe) connectFailure(s *grpcstatus.Status) Outcome {
 	return failure(reason, p.connectError(cause))
 }
 
-func (p *grpcProbe) callFailure(ctx context.Context, err error) Outcome {
+func (p *grpcProbe) callFailure(ctx context.Context, err error, seen *sighting) Outcome {
 	s := grpcstatus.Convert(err)
 	// The server knows our deadline, and may cancel the call a moment before we notice it.
 	if deadline, _ := ctx.Deadline(); s.Code() == codes.DeadlineExceeded || !time.Now().Before(deadline) {
 		return failure(status.ReasonTimeout, fmt.Sprintf("timeout: health rpc did not complete within %s", p.timeout))
 	}
+	outcome := failure(status.ReasonStatus, "error: health rpc probe failed: "+p.secrets.Hide(err.Error()))
 	if s.Code() == codes.Unimplemented {
-		return failure(status.ReasonProtocol,
+		outcome = failure(status.ReasonProtocol,
 			"error: this server does not implement the grpc health protocol (grpc.health.v1.Health): "+p.secrets.Hide(s.Message()))
+	} else if s.Code() == codes.Unavailable && seen.hungUp {
+		outcome.Reason = status.ReasonReset
 	}
-	reason := status.ReasonStatus
-	if s.Code() == codes.Unavailable && strings.Contains(s.Message(), "error reading from server") {
-		reason = status.ReasonReset
+	// Only its words tell a status that grpc-go made up from one that the server sent.
+	if strings.Contains(s.Message(), "unexpected HTTP status code") || strings.Contains(s.Message(), "content-type") {
+		return outcome.hinted(func(context.Context) string { return seen.place() + " seems to speak HTTP/2, but not gRPC" })
 	}
-	return failure(reason, "error: health rpc probe failed: "+p.secrets.Hide(err.Error()))
+	return outcome
 }

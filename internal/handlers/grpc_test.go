@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 
-	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -97,10 +96,10 @@ func TestGRPCNamesAHangUpAtAnyPointOfItsGreeting(t *testing.T) {
 	t.Parallel()
 	silent := rawServer(t, func(c *net.TCPConn) { _, _ = io.Copy(io.Discard, c) })
 	for writes := range 2 {
-		p := newGRPCProbe(environment(nil), &spec.Probe{Action: spec.Action{GRPC: &spec.GRPC{Endpoint: silent}}, Timeout: time.Second})
+		p, seen := &grpcProbe{spec: &spec.GRPC{}, timeout: time.Second, secrets: &Secrets{}, dialer: environment(nil).dialer(silent)}, &trail{}
 		client, err := grpc.NewClient("passthrough:///app", grpc.WithTransportCredentials(insecure.NewCredentials()),
 			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-				socket, err := p.dialer.dial(ctx, poll.WeSpeakFirst)
+				socket, err := p.dialer.dial(ctx, seen)
 				return &breaking{socket, writes}, err
 			}))
 		if err != nil {
@@ -111,7 +110,7 @@ func TestGRPCNamesAHangUpAtAnyPointOfItsGreeting(t *testing.T) {
 			client.WaitForStateChange(t.Context(), state)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), p.timeout)
-		fails(status.ReasonReset, "timeout: failed to connect service").saying("broken pipe").check(t, p.check(ctx, client))
+		fails(status.ReasonReset, "timeout: failed to connect service").saying("broken pipe").check(t, p.check(ctx, client, seen))
 		cancel()
 		client.Close()
 	}
@@ -119,15 +118,15 @@ func TestGRPCNamesAHangUpAtAnyPointOfItsGreeting(t *testing.T) {
 
 // breaking is a socket whose pipe breaks after some writes.
 type breaking struct {
-	politeConn
+	connection
 	writesLeft int
 }
 
 func (c *breaking) Write(p []byte) (int, error) {
 	if c.writesLeft--; c.writesLeft < 0 {
-		_ = c.CloseWrite()
+		_ = c.Conn.(interface{ CloseWrite() error }).CloseWrite()
 	}
-	return c.politeConn.Write(p)
+	return c.connection.Write(p)
 }
 
 func TestGRPCUsesANewConnectionEachTime(t *testing.T) {
@@ -152,21 +151,6 @@ func TestGRPCUsesANewConnectionEachTime(t *testing.T) {
 	// The kernel may hand out a port twice, but hardly five times.
 	if len(clients) < 3 {
 		t.Errorf("%d attempts came from %v", attempts, clients)
-	}
-}
-
-func TestGRPCKeepsItsChannelOnlyAfterASuccess(t *testing.T) {
-	t.Parallel()
-	target := &spec.GRPC{Endpoint: healthServer(t, "127.0.0.1:0")}
-	p := newGRPCProbe(environment(nil), &spec.Probe{Action: spec.Action{GRPC: target}, Timeout: ample})
-	passes.check(t, p.attempt(t.Context()))
-	first := p.idle
-	if passes.check(t, p.attempt(t.Context())); first == nil || p.idle != first {
-		t.Error("the second attempt made a channel of its own")
-	}
-	target.Service = "down"
-	if p.attempt(t.Context()); p.idle != nil {
-		t.Error("the channel outlived a failure")
 	}
 }
 

@@ -32,7 +32,7 @@ type Outcome struct {
 }
 
 // Handler makes one attempt, within the probe's timeout, and returns early if ctx ends.
-// It must not be called twice at once. What it keeps for the next attempt goes when ctx ends.
+// It must not be called twice at once.
 type Handler func(ctx context.Context) Outcome
 
 // Environment is what handlers need besides their spec.
@@ -51,26 +51,6 @@ type Environment struct {
 // RunFunc runs a command in the container, as Reaper.Capture does. It fills in the Setting, and adds
 // extraEnv to it.
 type RunFunc func(ctx context.Context, cmd process.Command, extraEnv []spec.EnvVar, limit int) (process.Output, error)
-
-// Probe prepares the handler for one of a container's probes.
-func (e Environment) Probe(c *spec.Container, p *spec.Probe) Handler {
-	var attempt Handler
-	switch p.Kind() {
-	case spec.KindExec:
-		attempt = newExecProbe(e, c, p).attempt
-	case spec.KindHTTPGet:
-		attempt = newHTTPProbe(e, p.HTTPGet).attempt
-	case spec.KindTCPSocket:
-		attempt = tcpProbe{dialer{e.Poller, p.TCPSocket.Address(e.Host)}}.attempt
-	default:
-		return newGRPCProbe(e, p).attempt
-	}
-	return func(ctx context.Context) Outcome {
-		ctx, cancel := context.WithTimeout(ctx, p.Timeout)
-		defer cancel()
-		return attempt(ctx)
-	}
-}
 
 // userAgent opens as the kubelet's does, since apps filter their logs by that.
 func (e Environment) userAgent(product string) string {

@@ -2,6 +2,9 @@ package handlers
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/safetext"
@@ -30,4 +33,26 @@ func (o Outcome) WithHint(ctx context.Context) Outcome {
 	}
 	o.clue = nil
 	return o
+}
+
+func (o Outcome) hinted(follow func(context.Context) string) Outcome {
+	o.clue = &clue{follow}
+	return o
+}
+
+// sentence joins the facts that are not empty.
+func sentence(facts ...string) string {
+	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "; ")
+}
+
+// listed names the first few of some things, and counts the rest.
+func listed(names []string, most int) string {
+	if len(names) > most {
+		names = append(names[:most:most], strconv.Itoa(len(names)-most)+" more")
+	}
+	last := len(names) - 1
+	if last < 1 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/status"
 )
+
+// evidenceLimit is how much of an onProbeFailure hook's output is kept: enough for a thread dump.
+const evidenceLimit = 256 << 10
 
 // HookResult is what a life-cycle hook left behind.
 type HookResult struct {
@@ -25,59 +23,50 @@ type HookResult struct {
 	FellBack bool
 }
 
+// hookCall is what a hook of any kind runs with, besides its action.
+type hookCall struct {
+	Environment
+	extraEnv []spec.EnvVar
+	// limit is how much output is kept. Reading one byte more shows whether there was more.
+	limit int
+}
+
 // Hook runs a hook until it ends or ctx does. An exec hook also gets extraEnv.
 func (e Environment) Hook(ctx context.Context, hook *spec.Hook, extraEnv ...spec.EnvVar) HookResult {
-	switch hook.Kind() {
-	case spec.KindExec:
-		return e.execHook(ctx, hook.Exec.Command, extraEnv)
-	case spec.KindHTTPGet:
-		return e.httpHook(ctx, hook.HTTPGet)
-	case spec.KindSleep:
-		select {
-		case <-time.After(hook.Sleep.Duration):
-			return HookResult{}
-		case <-ctx.Done():
-			return HookResult{Err: ctx.Err()}
-		}
-	default:
+	if e.Locate == nil {
+		e.Locate = besideTheAgent("")
+	}
+	call := hookCall{e, extraEnv, outputLimit}
+	if hook.Timeout > 0 { // which onProbeFailure alone has
+		call.limit = evidenceLimit
+	}
+	switch run := kindOf(hook.Kind()).hook; {
+	case hook.Unrendered:
+		return HookResult{Err: errors.New("the hook holds a {{ template }}, so what it does is not known")}
+	case run == nil:
 		return HookResult{Err: fmt.Errorf("Kubernetes accepts a %s hook but never runs one", hook.Kind())} //nolint:staticcheck // a proper noun
+	default:
+		return run(call, ctx, hook.Action)
 	}
 }
 
-// execHook does not expand $(VAR), as the kubelet does not. What a hook starts in the background
-// may live as long as the container.
-func (e Environment) execHook(ctx context.Context, argv []string, extraEnv []spec.EnvVar) HookResult {
-	output, err := e.Run(ctx, process.Command{Argv: argv, Name: argv[0], KeepGroup: true}, extraEnv, outputLimit)
-	if err == nil && output.ExitCode != 0 {
-		err = fmt.Errorf("command %q exited with status %d", strings.Join(argv, " "), output.ExitCode)
-	}
-	return HookResult{Output: e.Secrets.Hide(output.Text), Err: err}
+func (h hookCall) result(output string, err error) HookResult {
+	return HookResult{Output: h.Secrets.hideWithin(output, h.limit), Cut: len(output) > h.limit, Err: err}
 }
 
-// httpHook takes any status for a success, as the kubelet does.
-func (e Environment) httpHook(ctx context.Context, get *spec.HTTPGet) HookResult {
-	if get.Port == 0 {
-		return HookResult{Err: fmt.Errorf("port %q not found", get.PortName)}
+func (hookCall) sleep(ctx context.Context, action spec.Action) HookResult {
+	if !sleep(ctx, action.Sleep.Duration) {
+		return HookResult{Err: ctx.Err()}
 	}
-	var result HookResult
-	outcome := newHTTPClient(e, get, e.userAgent("kube-lifecycle")).get(ctx, func(response *http.Response) Outcome {
-		body, _ := readBody(response, true) // part of a dump is still evidence
-		result.Output = e.Secrets.Hide(string(body))
-		return success()
-	})
-	if outcome.Result == status.Success {
-		return result
+	return HookResult{}
+}
+
+// sleep reports whether ctx outlasted the wait.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	if get.HTTPS && get.TLS == nil && strings.HasSuffix(outcome.Message, http.ErrSchemeMismatch.Error()) {
-		plain := *get
-		plain.HTTPS = false
-		plain.Headers = slices.DeleteFunc(slices.Clone(get.Headers), func(h spec.Header) bool {
-			return isInFile(h) || strings.EqualFold(h.Name, "Authorization")
-		})
-		if retried := e.httpHook(ctx, &plain); retried.Err == nil {
-			retried.FellBack = true
-			return retried
-		}
-	}
-	return HookResult{Err: errors.New(outcome.Message)}
 }

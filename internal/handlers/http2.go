@@ -22,9 +22,11 @@ func (t *httpTrip) exchangeHTTP2(request *http.Request) (*http.Response, error) 
 		DialContext:            func(context.Context, string, string) (net.Conn, error) { return stream, nil },
 	}
 	var err error
-	if t.http2, err = transport.NewClientConn(t.ctx, "http", t.client.dialer.address); err != nil {
+	// The address is never dialled, but must have a port, which a Unix socket lacks.
+	if t.http2, err = transport.NewClientConn(t.ctx, "http", "probed:80"); err != nil {
 		return nil, err
 	}
+	t.trail.reached(requestSent)
 	return t.http2.RoundTrip(request.WithContext(t.ctx))
 }
 

@@ -2,12 +2,13 @@ package handlers
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 
 	"golang.org/x/net/http/httpguts"
@@ -28,6 +29,8 @@ type httpClient struct {
 	secrets   *Secrets
 	dialer    dialer
 	tlsFiles  TLSFiles
+	// expectBody is nil where any body will do.
+	expectBody *regexp.Regexp
 
 	// request and its wire form are kept from one attempt to the next, unless a header is in a file.
 	request *http.Request
@@ -35,37 +38,41 @@ type httpClient struct {
 }
 
 func newHTTPClient(env Environment, get *spec.HTTPGet, userAgent string) *httpClient {
-	u := get.URL(env.Host)
-	return &httpClient{
-		spec: get, url: u, userAgent: userAgent, secrets: env.Secrets,
-		dialer: dialer{env.Poller, u.Host}, tlsFiles: TLSFiles{Settings: get.TLS},
+	c := &httpClient{
+		spec: get, url: get.URL(env.Host), userAgent: userAgent, secrets: env.Secrets,
+		dialer: env.dialer(get.Endpoint), tlsFiles: TLSFiles{Settings: get.TLS},
 	}
+	if get.ExpectBody != "" {
+		c.expectBody = regexp.MustCompile(get.ExpectBody) // validation has compiled it before
+	}
+	return c
 }
 
-// get hands the final response to judge, and has closed every connection when it returns.
-func (c *httpClient) get(ctx context.Context, judge func(*http.Response) Outcome) Outcome {
-	if problem, ok := c.prepare(); !ok {
-		return problem
+// send hands the final response to judge, and has closed every connection when it returns.
+// The trail is that of the last one.
+func (c *httpClient) send(ctx context.Context, judge func(*http.Response) Outcome) (Outcome, *trail) {
+	trip := &httpTrip{ctx: ctx, client: c, trail: &trail{}}
+	if problem, ok := c.prepare(ctx); !ok {
+		return problem, trip.trail
 	}
 	// A file that we cannot read is not the app's fault, so find out before dialling.
-	tlsConfig, err := c.tlsFiles.Config()
-	if err != nil {
-		return unknown(err.Error())
+	var err error
+	if trip.tlsConfig, err = c.tlsFiles.configFrom(ctx, c.dialer.files); err != nil {
+		return unknown(err.Error()), trip.trail
 	}
-	trip := &httpTrip{ctx: ctx, client: c, tlsConfig: tlsConfig}
 	defer trip.hangUp()
 	response, err := (&http.Client{Transport: trip, CheckRedirect: c.checkRedirect}).Do(c.request) //nolint:bodyclose // hangUp does
 	if err != nil {
-		return trip.witness.amend(c.requestFailure(ctx, err))
+		return trip.witness.amend(c.requestFailure(ctx, err)), trip.trail
 	}
-	return trip.witness.amend(judge(response))
+	return trip.witness.amend(judge(response)), trip.trail
 }
 
-func (c *httpClient) prepare() (problem Outcome, ok bool) {
+func (c *httpClient) prepare(ctx context.Context) (problem Outcome, ok bool) {
 	if c.request != nil && !slices.ContainsFunc(c.spec.Headers, isInFile) {
 		return Outcome{}, true
 	}
-	header, err := c.header()
+	header, err := c.header(ctx)
 	if err != nil {
 		return unknown(err.Error()), false
 	}
@@ -78,7 +85,7 @@ func (c *httpClient) prepare() (problem Outcome, ok bool) {
 	if c.url.Opaque != "" {
 		return failure(status.ReasonError, fmt.Sprintf("Get %q: http: no Host in request URL (the path reads as a URL; start it with /)", c.url)), false
 	}
-	request, err := http.NewRequest(http.MethodGet, c.url.String(), nil) // httpTrip has the context
+	request, err := http.NewRequest(cmp.Or(c.spec.Method, http.MethodGet), c.url.String(), nil) // httpTrip has the context
 	var wire bytes.Buffer
 	if err == nil {
 		request.Header, request.Host, request.Close = header, header.Get("Host"), true
@@ -93,16 +100,16 @@ func (c *httpClient) prepare() (problem Outcome, ok bool) {
 
 func isInFile(h spec.Header) bool { return h.ValueFile != "" }
 
-func (c *httpClient) header() (http.Header, error) {
+func (c *httpClient) header(ctx context.Context) (http.Header, error) {
 	header := http.Header{}
 	for _, h := range c.spec.Headers {
 		if isInFile(h) {
-			var err error
-			if h.Value, err = c.secrets.ReadFile(h.ValueFile); err == nil && !httpguts.ValidHeaderFieldValue(h.Value) {
-				err = errors.New(h.ValueFile + " holds a line break or a control character")
-			}
+			content, err := c.dialer.files.read(ctx, h.ValueFile)
 			if err != nil {
 				return nil, fmt.Errorf("cannot read the header %s: %w", h.Name, err)
+			}
+			if h.Value = c.secrets.keep(h.ValueFile, content); !httpguts.ValidHeaderFieldValue(h.Value) {
+				return nil, fmt.Errorf("cannot read the header %s: %s holds a line break or a control character", h.Name, h.ValueFile)
 			}
 		}
 		header.Add(h.Name, h.Value)
@@ -119,7 +126,7 @@ func (c *httpClient) header() (http.Header, error) {
 }
 
 func (c *httpClient) checkRedirect(next *http.Request, via []*http.Request) error {
-	if next.URL.Hostname() != c.url.Hostname() {
+	if next.URL.Hostname() != c.url.Hostname() || c.spec.ExpectStatus.Contains(next.Response.StatusCode) {
 		return http.ErrUseLastResponse
 	}
 	if len(via) >= maxRequests {

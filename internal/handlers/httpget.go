@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -15,35 +14,49 @@ import (
 )
 
 type httpProbe struct {
-	client     *httpClient
-	secrets    *Secrets
-	expectBody *regexp.Regexp
+	*httpClient
+	hints *networkHints
 }
 
-func newHTTPProbe(env Environment, get *spec.HTTPGet) *httpProbe {
-	p := &httpProbe{client: newHTTPClient(env, get, env.userAgent("kube-probe")), secrets: env.Secrets}
-	if get.ExpectBody != "" {
-		p.expectBody = regexp.MustCompile(get.ExpectBody) // validation has compiled it before
+func newHTTPProbe(s probeSetting, action spec.Action) Handler {
+	get, speaks := action.HTTPGet, speaksHTTP1
+	if get.HTTP2 {
+		speaks = speaksHTTP2
 	}
-	return p
+	return httpProbe{newHTTPClient(s.Environment, get, s.userAgent("kube-probe")), s.networkHints(speaks)}.attempt
 }
 
-func (p *httpProbe) attempt(ctx context.Context) Outcome {
-	return p.client.get(ctx, p.judge)
+func (p httpProbe) attempt(ctx context.Context) Outcome {
+	var rejected *answer
+	outcome, t := p.send(ctx, func(response *http.Response) Outcome {
+		outcome, body := p.judge(response)
+		if outcome.Result == status.Failure && outcome.Reason != status.ReasonTimeout {
+			rejected = new(answerOf(response, body))
+		}
+		return outcome
+	})
+	if rejected == nil {
+		return p.hints.attach(outcome, t)
+	}
+	a, seen := *rejected, t.seen()
+	return outcome.hinted(func(ctx context.Context) string { return p.hints.ofAnswer(ctx, a, &seen) })
 }
 
-func (p *httpProbe) judge(response *http.Response) Outcome {
+// judge keeps the body only where a verdict, a message or a hint needs it.
+func (p httpProbe) judge(response *http.Response) (Outcome, []byte) {
 	code := response.StatusCode
 	passed, redirected := code >= 200 && code < 400, code >= 300
-	body, err := readBody(response, passed && (redirected || p.expectBody != nil))
+	if len(p.spec.ExpectStatus) > 0 {
+		passed, redirected = p.spec.ExpectStatus.Contains(code), false
+	}
+	body, err := readBody(response, !passed || redirected || p.expectBody != nil)
 	switch {
 	case !passed:
-		// Never the body: it may hold what the app would not want in an event.
-		return failure(status.ReasonStatus, fmt.Sprintf("HTTP probe failed with statuscode: %d", code))
+		return failure(status.ReasonStatus, fmt.Sprintf("HTTP probe failed with statuscode: %d", code)), body
 	case p.expectBody != nil && !p.expectBody.Match(body):
-		return p.mismatch(code, len(body), err)
+		return p.mismatch(code, len(body), err), body
 	case err != nil:
-		return warning(status.ReasonBody, fmt.Sprintf("HTTP probe got statuscode %d, but the body was cut short: %s", code, p.describe(err)))
+		return warning(status.ReasonBody, fmt.Sprintf("HTTP probe got statuscode %d, but the body was cut short: %s", code, p.describe(err))), nil
 	case redirected:
 		message := "Probe terminated redirects, Response body: " + p.secrets.Hide(string(body))
 		if location := response.Header.Get("Location"); location != "" {
@@ -51,13 +64,13 @@ func (p *httpProbe) judge(response *http.Response) Outcome {
 			message = safetext.Shorten(message, outputLimit-2*locationLimit) +
 				" (not followed to " + safetext.Shorten(p.secrets.Hide(location), locationLimit) + ")"
 		}
-		return warning(status.ReasonRedirect, message)
+		return warning(status.ReasonRedirect, message), nil
 	default:
-		return success()
+		return success(), nil
 	}
 }
 
-func (p *httpProbe) mismatch(code, size int, readErr error) Outcome {
+func (p httpProbe) mismatch(code, size int, readErr error) Outcome {
 	message := fmt.Sprintf("HTTP probe got statuscode %d, but the body (%d bytes read) does not match %#q", code, size, p.expectBody)
 	switch {
 	case readErr == nil:
@@ -69,7 +82,7 @@ func (p *httpProbe) mismatch(code, size int, readErr error) Outcome {
 	}
 }
 
-func (p *httpProbe) describe(readErr error) string {
+func (p httpProbe) describe(readErr error) string {
 	if isTimeout(readErr) {
 		return "timed out while reading it"
 	}
@@ -94,7 +107,7 @@ func (c *httpClient) requestFailure(ctx context.Context, err error) Outcome {
 	if address != c.url.String() {
 		address = c.secrets.Hide(address)
 	}
-	message := func(cause string) string { return fmt.Sprintf("Get %q: %s", address, cause) }
+	message := func(cause string) string { return fmt.Sprintf("%s %q: %s", failed.Op, address, cause) }
 	switch {
 	case errors.Is(err, errTooManyRedirects):
 		return failure(status.ReasonRedirect, message(cause))

@@ -13,8 +13,6 @@ import (
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/probe-agent/probe-agent/internal/poll"
 )
 
 const (
@@ -42,7 +40,8 @@ type httpTrip struct {
 	witness   tlsWitness
 
 	// The rest belongs to the current connection.
-	socket       politeConn
+	trail        *trail
+	socket       connection
 	stream       net.Conn // socket, or TLS over it
 	stopWatching func() bool
 	http2        *http.ClientConn
@@ -58,16 +57,17 @@ func (t *httpTrip) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err == nil || !wasTurnedAway(err) {
 			return response, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-t.ctx.Done():
+		if !sleep(t.ctx, pause) {
 			return nil, err
 		}
 	}
 }
 
 func (t *httpTrip) exchange(request *http.Request) (*http.Response, error) {
-	t.hangUp()
+	if t.stream != nil {
+		t.hangUp()
+		t.trail = &trail{}
+	}
 	useHTTP2, err := t.connect(request)
 	if err != nil {
 		return nil, err
@@ -78,6 +78,7 @@ func (t *httpTrip) exchange(request *http.Request) (*http.Response, error) {
 	}
 	response, err := exchange(request)
 	if err == nil {
+		t.trail.reached(headersRead)
 		t.body = watchedBody{attempt: t.ctx, source: response.Body, unfinished: true}
 		response.Body = &t.body
 	}
@@ -96,7 +97,7 @@ func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
 		}
 		d.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 	}
-	socket, err := d.dial(t.ctx, poll.WeSpeakFirst)
+	socket, err := d.dial(t.ctx, t.trail)
 	if err != nil {
 		return false, err
 	}
@@ -115,12 +116,16 @@ func (t *httpTrip) connect(request *http.Request) (useHTTP2 bool, err error) {
 	secured := tls.Client(socket, config)
 	ctx, cancel := context.WithTimeout(t.ctx, handshakeLimit)
 	defer cancel()
-	if err := secured.HandshakeContext(ctx); err != nil {
-		t.witness.failed(err)
-		if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(record.RecordHeader[:]) == "HTTP/" {
-			return false, http.ErrSchemeMismatch
-		}
-		return false, handshakeError{err}
+	t.trail.beganHandshake()
+	err = secured.HandshakeContext(ctx)
+	t.witness.failed(err)
+	if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(record.RecordHeader[:]) == "HTTP/" {
+		err = http.ErrSchemeMismatch
+	} else if err != nil {
+		err = handshakeError{err}
+	}
+	if t.trail.shookHands(err); err != nil {
+		return false, err
 	}
 	t.stream = secured
 	return secured.ConnectionState().NegotiatedProtocol == "h2", nil
@@ -133,6 +138,9 @@ func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) 
 	} else {
 		writeErr = request.Write(t.stream)
 	}
+	if writeErr == nil {
+		t.trail.reached(requestSent)
+	}
 	// A server may answer, and close, before it has read the request.
 	t.limit = rationedConn{Conn: t.stream, left: headerLimit}
 	t.reader = responseReaders.Get().(*bufio.Reader)
@@ -140,6 +148,7 @@ func (t *httpTrip) exchangeHTTP1(request *http.Request) (*http.Response, error) 
 	if _, err := t.reader.Peek(1); err != nil {
 		return nil, cmp.Or(writeErr, err)
 	}
+	t.trail.reached(answerBegun)
 	for {
 		response, err := http.ReadResponse(t.reader, request)
 		if err != nil {

@@ -1,11 +1,14 @@
 package handlers
 
 import (
+	"context"
+	"encoding/json"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -16,6 +19,8 @@ const (
 	minSecretLength = 6
 	// formerSecrets is how many replaced values stay hidden, since an app may go on printing them.
 	formerSecrets = 64
+	// learningTime keeps a hung mount from holding up the agent's start.
+	learningTime = 5 * time.Second
 )
 
 // Secrets hides known values in text that a target wrote. The zero value is ready to use.
@@ -51,32 +56,47 @@ func (s *Secrets) Set(source string, values ...string) {
 // Learn hides a pod's secrets, those in files included, even before the probe that sends them has run.
 func (s *Secrets) Learn(pod *spec.Pod) {
 	s.Set("", pod.Secrets...)
+	ctx, cancel := context.WithTimeout(context.Background(), learningTime)
+	defer cancel()
 	for _, c := range pod.AllContainers() {
 		for _, action := range c.Actions() {
-			if action.HTTPGet == nil {
-				continue
-			}
-			for _, h := range action.HTTPGet.Headers {
-				if isInFile(h) {
-					_, _ = s.ReadFile(h.ValueFile) // the attempt reports a missing file
+			for _, part := range action.Parts() {
+				if part.HTTPGet != nil {
+					s.learnHeaders(ctx, besideTheAgent(c.WorkingDir), part.HTTPGet.Headers)
 				}
 			}
 		}
 	}
 }
 
+func (s *Secrets) learnHeaders(ctx context.Context, files containerFiles, headers []spec.Header) {
+	for _, h := range headers {
+		if !isInFile(h) {
+			continue
+		}
+		// The attempt reports a file that cannot be read.
+		if content, err := files.read(ctx, h.ValueFile); err == nil {
+			s.keep(h.ValueFile, content)
+		}
+	}
+}
+
 // ReadFile reads a secret, less trailing white space, and hides it from now on.
 func (s *Secrets) ReadFile(path string) (string, error) {
-	content, err := readSmallFile(path)
+	content, err := Place{}.readSmallFile(path)
 	if err != nil {
 		return "", err
 	}
-	value := strings.TrimRightFunc(string(content), unicode.IsSpace)
-	s.Set(path, value)
-	return value, nil
+	return s.keep(path, content), nil
 }
 
-// spellings are the forms in which a value comes back: as it is, quoted in an error, escaped in a
+func (s *Secrets) keep(path string, content []byte) string {
+	value := strings.TrimRightFunc(string(content), unicode.IsSpace)
+	s.Set(path, value)
+	return value
+}
+
+// spellings are the forms in which a value comes back: as it is, quoted in an error, escaped in JSON or a
 // URL, line by line, or as a credential without its scheme.
 func spellings(value string) []string {
 	value = strings.TrimSpace(value)
@@ -92,16 +112,20 @@ func spellings(value string) []string {
 	for _, p := range plain {
 		if len(p) >= minSecretLength {
 			quoted := strconv.Quote(p)
-			forms = append(forms, p, quoted[1:len(quoted)-1], url.QueryEscape(p), url.PathEscape(p))
+			inJSON, _ := json.Marshal(p) // a string always can be
+			forms = append(forms, p, quoted[1:len(quoted)-1], string(inJSON[1:len(inJSON)-1]), strings.ReplaceAll(p, "/", `\/`),
+				url.QueryEscape(p), url.PathEscape(p))
 		}
 	}
 	return forms
 }
 
 // Hide cuts text to the output limit and replaces each secret in it with ***.
-func (s *Secrets) Hide(text string) string {
-	cut := len(text) >= outputLimit
-	text = text[:min(len(text), outputLimit)]
+func (s *Secrets) Hide(text string) string { return s.hideWithin(text, outputLimit) }
+
+func (s *Secrets) hideWithin(text string, limit int) string {
+	cut := len(text) >= limit
+	text = text[:min(len(text), limit)]
 	// Marking first copes with secrets that overlap.
 	hidden := make([]bool, len(text))
 	s.mu.Lock()

@@ -15,8 +15,8 @@ const smallFileLimit = 1 << 20
 
 // readSmallFile cannot be made to hang by a FIFO or to grow by a device. It heeds a byte order
 // mark, which an app would otherwise get as part of its token, and refuse.
-func readSmallFile(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func (p Place) readSmallFile(path string) ([]byte, error) {
+	file, err := p.open(path, os.O_RDONLY|syscall.O_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}

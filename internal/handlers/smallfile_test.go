@@ -43,7 +43,7 @@ func TestSmallFilesAsEditorsSaveThem(t *testing.T) {
 func TestSmallFileWithoutAMarkKeepsItsBytes(t *testing.T) {
 	t.Parallel()
 	const latin1 = "sw\xf6rdfish"
-	if content, err := readSmallFile(writeFile(t, t.TempDir(), "token", latin1)); string(content) != latin1 || err != nil {
+	if content, err := (Place{}).readSmallFile(writeFile(t, t.TempDir(), "token", latin1)); string(content) != latin1 || err != nil {
 		t.Errorf("got %q, %v", content, err)
 	}
 }
@@ -55,7 +55,7 @@ func TestOnlyRegularFilesAreRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{dir, dir + "/fifo", "/dev/zero"} {
-		if _, err := readSmallFile(path); err == nil {
+		if _, err := (Place{}).readSmallFile(path); err == nil {
 			t.Errorf("%s was read", path)
 		}
 	}

@@ -3,16 +3,18 @@ package handlers
 import (
 	"context"
 
-	"github.com/probe-agent/probe-agent/internal/poll"
+	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-type tcpProbe struct{ dialer dialer }
-
-func (p tcpProbe) attempt(ctx context.Context) Outcome {
-	c, err := p.dialer.dial(ctx, poll.NobodySpeaks)
-	if err != nil {
-		return networkOutcome(err, err.Error())
+func newTCPProbe(s probeSetting, action spec.Action) Handler {
+	d, hints := s.dialer(action.TCPSocket.Endpoint), s.networkHints(speaksNothing)
+	return func(ctx context.Context) Outcome {
+		var t trail
+		c, err := d.dial(ctx, &t)
+		if err != nil {
+			return hints.attach(networkOutcome(err, err.Error()), &t)
+		}
+		c.Close()
+		return success()
 	}
-	c.Close()
-	return success()
 }

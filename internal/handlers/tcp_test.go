@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -45,7 +44,7 @@ func TestUnreadDataDoesNotTurnTheFinIntoAReset(t *testing.T) {
 		_, err := io.Copy(io.Discard, c)
 		ended <- err
 	})
-	c, err := dialer{poller, endpoint.Address("")}.dial(t.Context(), poll.NobodySpeaks)
+	c, err := environment(nil).dialer(endpoint).dial(t.Context(), &trail{})
 	if err != nil {
 		t.Fatal(err)
 	}

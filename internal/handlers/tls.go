@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -27,6 +28,10 @@ type TLSFiles struct {
 
 // Config reads the files, and parses them again if they have changed. The caller must not modify the result.
 func (f *TLSFiles) Config() (*tls.Config, error) {
+	return f.configFrom(context.Background(), besideTheAgent(""))
+}
+
+func (f *TLSFiles) configFrom(ctx context.Context, files containerFiles) (*tls.Config, error) {
 	if f.Settings == nil {
 		return unverifiedTLS, nil
 	}
@@ -36,7 +41,7 @@ func (f *TLSFiles) Config() (*tls.Config, error) {
 			continue
 		}
 		var err error
-		if contents[i], err = readSmallFile(path); err != nil {
+		if contents[i], err = files.read(ctx, path); err != nil {
 			return nil, fmt.Errorf("cannot read a TLS file: %w", err)
 		}
 	}
@@ -67,6 +72,7 @@ type tlsWitness struct {
 	expiry         time.Time
 	askedForCert   bool
 	hasCertificate bool
+	noProtocol     bool
 }
 
 // watch returns a copy of config that reports to the witness.
@@ -74,6 +80,9 @@ func (w *tlsWitness) watch(config *tls.Config) *tls.Config {
 	config = config.Clone()
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		w.saw(state.PeerCertificates)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.noProtocol = state.NegotiatedProtocol == ""
 		return nil
 	}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -86,6 +95,12 @@ func (w *tlsWitness) watch(config *tls.Config) *tls.Config {
 		return &tls.Certificate{}, nil
 	}
 	return config
+}
+
+func (w *tlsWitness) agreedOnNoProtocol() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.noProtocol
 }
 
 // failed notes the certificates of a handshake that did not accept them: an expired one matters most.

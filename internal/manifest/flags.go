@@ -56,6 +56,34 @@ func FromFlags(f ProbeFlags) (*spec.Pod, error) {
 	return pod, nil
 }
 
+// FromURLs makes Pod/app with a container for each URL, which is its readiness probe. The containers
+// share a name, so the pod is for probing and not for running. Network URLs go through socket, unless it is empty.
+func FromURLs(urls []string, socket string, timeout time.Duration) (*spec.Pod, error) {
+	pod, err := FromFlags(ProbeFlags{Timeout: timeout})
+	if err != nil {
+		return nil, err
+	}
+	blank := pod.Containers[0]
+	pod.Containers = nil
+	for i, raw := range urls {
+		action, err := parseURL(raw, socket)
+		if err != nil && !strings.Contains(raw, ":") {
+			err = fmt.Errorf("%w; a manifest goes after -f, and an exec: URL goes in quotes", err)
+		}
+		if err != nil && len(urls) > 1 {
+			err = fmt.Errorf("argument %d: %w", i+1, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		c := *blank
+		c.Readiness = &spec.Probe{Origin: c.Origin, Type: spec.Readiness, Action: action, Timeout: timeout}
+		c.Readiness.ApplyDefaults()
+		pod.Containers, pod.Secrets = append(pod.Containers, &c), append(pod.Secrets, urlSecrets(raw, action)...)
+	}
+	return pod, nil
+}
+
 func (f ProbeFlags) timingProblems() spec.Problems {
 	var problems spec.Problems
 	refuse := func(flag, format string, args ...any) {

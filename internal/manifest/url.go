@@ -8,33 +8,64 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-const urlForms = "http://HOST:PORT/PATH, https://…, tcp://HOST:PORT, grpc://HOST:PORT[/SERVICE], grpcs://… or exec:COMMAND ARGS"
+const urlForms = "http://HOST:PORT/PATH, https://…, tcp://HOST:PORT, grpc://HOST:PORT[/SERVICE], grpcs://…, unix:PATH, file:PATH[?maxAge=30s] or exec:COMMAND ARGS"
 
 // ParseURL reads an action in the form of a URL. Its errors never quote the URL, which may hold a password.
-func ParseURL(raw string) (spec.Action, error) {
+func ParseURL(raw string) (spec.Action, error) { return parseURL(raw, "") }
+
+// parseURL aims a network URL at a Unix socket, if given one.
+func parseURL(raw, socket string) (spec.Action, error) {
 	raw = strings.TrimSpace(raw)
 	scheme, rest, _ := strings.Cut(raw, ":")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "exec":
 		return parseExec(rest)
+	case scheme == "file":
+		return parseFileURL(rest)
+	case scheme == "unix":
+		path, err := parsePath(scheme, rest)
+		return spec.Action{TCPSocket: &spec.TCPSocket{Endpoint: spec.Endpoint{Socket: path}}}, err
 	case !strings.HasPrefix(rest, "//"):
 	case scheme == "http", scheme == "https", scheme == "tcp", scheme == "grpc", scheme == "grpcs":
-		return parseNetworkURL(raw)
+		return parseNetworkURL(raw, socket)
 	}
 	return spec.Action{}, errors.New("the URL must be " + urlForms)
 }
 
-func parseNetworkURL(raw string) (spec.Action, error) {
+// parsePath takes a path as it stands, with no escapes, after scheme: or scheme://.
+func parsePath(scheme, rest string) (string, error) {
+	path, hasSlashes := strings.CutPrefix(rest, "//")
+	if hasSlashes && !strings.HasPrefix(path, "/") || spec.ValidatePath(path) != nil {
+		return "", fmt.Errorf("%s: needs a path and no host, as in %[1]s:/run/app", scheme)
+	}
+	return path, nil
+}
+
+func parseFileURL(rest string) (spec.Action, error) {
+	rest, query, hasQuery := strings.Cut(rest, "?")
+	path, err := parsePath("file", rest)
+	file := &spec.File{Path: path}
+	if err == nil && hasQuery {
+		age, named := strings.CutPrefix(query, "maxAge=")
+		if file.MaxAge, err = time.ParseDuration(age); err != nil || !named || file.MaxAge <= 0 {
+			err = errors.New("a file URL takes only ?maxAge= and a duration greater than 0, such as 30s")
+		}
+	}
+	return spec.Action{File: file}, err
+}
+
+func parseNetworkURL(raw, socket string) (spec.Action, error) {
 	u, err := url.Parse(raw)
 	if err != nil {
 		return spec.Action{}, errors.New("the URL is malformed; check that the port is a number, and percent-encode special characters")
 	}
-	endpoint, err := parseEndpoint(u)
+	endpoint, err := parseEndpoint(u, socket)
 	if err != nil {
 		return spec.Action{}, err
 	}
@@ -63,8 +94,11 @@ func requestPath(u *url.URL) string {
 	return path
 }
 
-func parseEndpoint(u *url.URL) (spec.Endpoint, error) {
+func parseEndpoint(u *url.URL, socket string) (spec.Endpoint, error) {
 	port := u.Port()
+	if socket != "" && port == "" {
+		return spec.Endpoint{Host: u.Hostname(), Socket: socket}, nil
+	}
 	switch u.Scheme {
 	case "http":
 		port = cmp.Or(port, "80")
@@ -81,7 +115,7 @@ func parseEndpoint(u *url.URL) (spec.Endpoint, error) {
 	if err := spec.ValidatePort(number); err != nil {
 		return spec.Endpoint{}, fmt.Errorf("the port %w", err)
 	}
-	return spec.Endpoint{Host: u.Hostname(), Port: number}, nil
+	return spec.Endpoint{Host: u.Hostname(), Port: number, Socket: socket}, nil
 }
 
 func basicAuth(user *url.Userinfo) []spec.Header {

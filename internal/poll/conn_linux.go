@@ -13,27 +13,48 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// conn is a non-blocking socket. One goroutine may read it while another writes, and any may close it.
+// conn is a non-blocking socket. Like any net.Conn, it may be used from several goroutines at once.
 type conn struct {
-	poller *Poller
-	remote netip.AddrPort
-	// readable and writable hold a token when it is worth trying again.
-	readable, writable chan struct{}
+	poller           *Poller
+	local, remote    netip.AddrPort
+	reading, writing direction
 
 	// mu keeps the descriptor from being closed, and reused, during a call. It is not held across a wait.
-	mu     sync.Mutex
-	fd     int
-	closed bool
-	// holdsAcks is set until our first bytes have carried the handshake's ACK.
-	holdsAcks bool
-	watched   uint32
+	mu      sync.Mutex
+	fd      int
+	closed  bool
+	watched uint32
+}
+
+// direction is the reading or the writing of a connection.
+type direction struct {
+	// turn is held for a whole call, so that only one waits.
+	turn sync.Mutex
+	// worthTrying holds a token when something has changed.
+	worthTrying chan struct{}
+	// deadline and its timer are guarded by the connection.
+	deadline time.Time
+	timer    *time.Timer
+}
+
+func newDirection() direction { return direction{worthTrying: make(chan struct{}, 1)} }
+
+func (d *direction) setDeadline(at time.Time) {
+	if d.deadline = at; d.timer != nil {
+		d.timer.Stop()
+	}
+	if !at.IsZero() {
+		d.timer = time.AfterFunc(time.Until(at), func() { nudge(d.worthTrying) })
+	}
 }
 
 func (c *conn) Read(p []byte) (int, error) {
+	c.reading.turn.Lock()
+	defer c.reading.turn.Unlock()
 	if len(p) == 0 {
 		return 0, nil
 	}
-	n, err := c.transfer("read", unix.SYS_RECVFROM, p, c.readable)
+	n, err := c.transfer("read", unix.SYS_RECVFROM, p, &c.reading)
 	if n == 0 && err == nil {
 		return 0, io.EOF
 	}
@@ -41,39 +62,39 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 func (c *conn) Write(p []byte) (written int, err error) {
+	c.writing.turn.Lock()
+	defer c.writing.turn.Unlock()
 	for written < len(p) && err == nil {
 		var n int
-		n, err = c.transfer("write", unix.SYS_SENDTO, p[written:], c.writable)
+		n, err = c.transfer("write", unix.SYS_SENDTO, p[written:], &c.writing)
 		written += n
 	}
 	return written, err
 }
 
-func (c *conn) transfer(operation string, call uintptr, p []byte, worthTrying chan struct{}) (int, error) {
+func (c *conn) transfer(operation string, call uintptr, p []byte, d *direction) (int, error) {
 	for {
-		n, wait, err := c.try(operation, call, p)
+		n, wait, err := c.try(operation, call, p, d)
 		if err != nil {
 			return 0, c.failed(operation, err)
 		}
 		if !wait {
 			return n, nil
 		}
-		<-worthTrying
+		<-d.worthTrying
 	}
 }
 
-func (c *conn) try(operation string, call uintptr, p []byte) (n int, wait bool, err error) {
+func (c *conn) try(operation string, call uintptr, p []byte, d *direction) (n int, wait bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for !c.closed {
+		if !d.deadline.IsZero() && time.Until(d.deadline) <= 0 {
+			return 0, false, os.ErrDeadlineExceeded
+		}
 		moved, _, errno := syscall.RawSyscall6(call, uintptr(c.fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
 		switch errno {
 		case 0:
-			if c.holdsAcks {
-				// A server that waits for an ACK between two writes would otherwise wait 40 ms.
-				c.holdsAcks = false
-				c.setOption(unix.TCP_QUICKACK, 1)
-			}
 			return int(moved), false, nil
 		case syscall.EAGAIN:
 			if call == unix.SYS_SENDTO {
@@ -109,7 +130,7 @@ func (c *conn) CloseWrite() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
-		return net.ErrClosed
+		return c.failed("close", net.ErrClosed)
 	}
 	if _, _, errno := syscall.RawSyscall(unix.SYS_SHUTDOWN, uintptr(c.fd), unix.SHUT_WR, 0); errno != 0 {
 		return c.failed("close", os.NewSyscallError("shutdown", errno))
@@ -122,7 +143,7 @@ func (c *conn) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
-		return net.ErrClosed
+		return c.failed("close", net.ErrClosed)
 	}
 	if c.closed = true; c.watched != 0 {
 		c.poller.mu.Lock()
@@ -130,16 +151,28 @@ func (c *conn) Close() error {
 		c.poller.mu.Unlock()
 	}
 	_, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(c.fd), 0, 0) // the descriptor is gone whatever it says
-	nudge(c.readable)
-	nudge(c.writable)
+	for _, d := range []*direction{&c.reading, &c.writing} {
+		d.setDeadline(time.Time{})
+		nudge(d.worthTrying)
+	}
 	return nil
 }
 
 func (c *conn) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(c.remote) }
+func (c *conn) LocalAddr() net.Addr  { return net.TCPAddrFromAddrPort(c.local) }
 
-// LocalAddr is not looked up: no probe needs it, and it would make every message differ.
-func (*conn) LocalAddr() net.Addr { return &net.TCPAddr{} }
+func (c *conn) SetDeadline(at time.Time) error      { return c.setDeadline(at, &c.reading, &c.writing) }
+func (c *conn) SetReadDeadline(at time.Time) error  { return c.setDeadline(at, &c.reading) }
+func (c *conn) SetWriteDeadline(at time.Time) error { return c.setDeadline(at, &c.writing) }
 
-func (*conn) SetDeadline(time.Time) error      { return nil }
-func (*conn) SetReadDeadline(time.Time) error  { return nil }
-func (*conn) SetWriteDeadline(time.Time) error { return nil }
+func (c *conn) setDeadline(at time.Time, directions ...*direction) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return &net.OpError{Op: "set", Net: "tcp", Addr: c.LocalAddr(), Err: net.ErrClosed}
+	}
+	for _, d := range directions {
+		d.setDeadline(at)
+	}
+	return nil
+}

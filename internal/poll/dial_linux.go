@@ -3,7 +3,6 @@ package poll
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"net"
 	"net/netip"
 	"os"
@@ -13,29 +12,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (p *Poller) dial(ctx context.Context, address netip.AddrPort, speaker Speaker) (Conn, error) {
+func (p *Poller) dial(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
 	address = netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
-	c := &conn{poller: p, remote: address, readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
+	c := &conn{poller: p, remote: address, reading: newDirection(), writing: newDirection()}
 	remote := newSocketAddress(address)
 	var err error
 	if c.fd, err = unix.Socket(remote.family(), unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
 		return nil, c.failed("dial", os.NewSyscallError("socket", err))
 	}
-	if speaker == WeSpeakFirst {
-		c.setOption(unix.TCP_NODELAY, 1)
-		c.setOption(unix.TCP_QUICKACK, 0)
-		c.holdsAcks = true
-	}
 	if err := c.connect(ctx, &remote); err != nil {
 		c.Close()
 		return nil, c.failed("dial", err)
 	}
+	c.setNoDelay()
 	return c, nil
 }
 
-// setOption is for options that only save time.
-func (c *conn) setOption(option uintptr, value int32) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(c.fd), unix.IPPROTO_TCP, option, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
+// setNoDelay does as package net, which ignores its error too.
+func (c *conn) setNoDelay() {
+	on := int32(1)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(c.fd), unix.IPPROTO_TCP, unix.TCP_NODELAY, uintptr(unsafe.Pointer(&on)), unsafe.Sizeof(on), 0)
 }
 
 // connect calls connect(2) again to learn how it went. On loopback it has gone by then.
@@ -46,7 +42,7 @@ func (c *conn) connect(ctx context.Context, remote *socketAddress) error {
 		case syscall.EINPROGRESS, syscall.EINTR:
 			continue
 		case 0, syscall.EISCONN:
-			if c.isBoundTo(remote) {
+			if c.local = c.boundAddress(remote.size); c.local == c.remote {
 				// Nobody listens, and the kernel chose that very port for our end, which met itself.
 				return os.NewSyscallError("connect", syscall.ECONNREFUSED)
 			}
@@ -59,24 +55,29 @@ func (c *conn) connect(ctx context.Context, remote *socketAddress) error {
 			return err
 		}
 		select {
-		case <-c.writable:
+		case <-c.writing.worthTrying:
 		case <-ctx.Done():
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return os.ErrDeadlineExceeded
-			}
-			return ctx.Err()
+			return errGaveUp
 		}
 	}
 }
 
-func (c *conn) isBoundTo(address *socketAddress) bool {
-	local := socketAddress{size: address.size}
-	_, _, errno := syscall.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(c.fd), uintptr(unsafe.Pointer(&local.bytes)), uintptr(unsafe.Pointer(&local.size)))
-	return errno == 0 && local == *address
+func (c *conn) boundAddress(size uint32) netip.AddrPort {
+	s := socketAddress{size: size}
+	_, _, _ = syscall.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(c.fd), uintptr(unsafe.Pointer(&s.bytes)), uintptr(unsafe.Pointer(&s.size))) // it cannot fail on a connected socket
+	ip := netip.AddrFrom16([16]byte(s.bytes[8:]))
+	if s.family() == unix.AF_INET {
+		ip = netip.AddrFrom4([4]byte(s.bytes[4:]))
+	}
+	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(s.bytes[2:]))
 }
 
 func (c *conn) failed(operation string, err error) error {
-	return &net.OpError{Op: operation, Net: "tcp", Addr: c.RemoteAddr(), Err: err}
+	failure := &net.OpError{Op: operation, Net: "tcp", Addr: c.RemoteAddr(), Err: err}
+	if operation != "dial" {
+		failure.Source = c.LocalAddr()
+	}
+	return failure
 }
 
 // socketAddress is a struct sockaddr_in or sockaddr_in6.

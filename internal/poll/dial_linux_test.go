@@ -2,7 +2,6 @@ package poll
 
 import (
 	"errors"
-	"net"
 	"net/netip"
 	"syscall"
 	"testing"
@@ -20,7 +19,7 @@ func TestSocketThatMeetsItselfIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer p.Close()
-	c := &conn{poller: p, fd: fd, writable: make(chan struct{}, 1)}
+	c := &conn{poller: p, fd: fd, writing: newDirection()}
 	defer c.Close()
 	loopback := [4]byte{127, 0, 0, 1}
 	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: loopback}); err != nil {
@@ -30,32 +29,9 @@ func TestSocketThatMeetsItselfIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	itself := newSocketAddress(netip.AddrPortFrom(netip.AddrFrom4(loopback), uint16(local.(*unix.SockaddrInet4).Port)))
+	c.remote = netip.AddrPortFrom(netip.AddrFrom4(loopback), uint16(local.(*unix.SockaddrInet4).Port))
+	itself := newSocketAddress(c.remote)
 	if err := c.connect(t.Context(), &itself); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestAcksAreHeldOnlyUntilWeSpeak(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	p, err := New()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer p.Close()
-	c, err := p.Dial(t.Context(), listener.Addr().String(), WeSpeakFirst)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer c.Close()
-	if _, err := c.Write([]byte("hello")); err != nil {
-		t.Fatal(err)
-	}
-	if quick, err := unix.GetsockoptInt(c.(*conn).fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK); quick != 1 {
-		t.Errorf("TCP_QUICKACK is %d: %v", quick, err)
 	}
 }

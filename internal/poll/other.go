@@ -5,6 +5,7 @@ package poll
 import (
 	"context"
 	"errors"
+	"net"
 	"net/netip"
 	"time"
 )
@@ -22,6 +23,6 @@ func (*Poller) set(*Alarm, time.Time) {}
 
 func (*Poller) unset(*Alarm) {}
 
-func (*Poller) dial(context.Context, netip.AddrPort, Speaker) (Conn, error) {
+func (*Poller) dial(context.Context, netip.AddrPort) (net.Conn, error) {
 	return nil, errors.ErrUnsupported
 }

@@ -12,37 +12,26 @@ package poll
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"time"
 )
 
-// Conn is a TCP connection. Its deadlines may do nothing: Close is what interrupts a Read or a Write.
-type Conn interface {
-	net.Conn
-	CloseWrite() error
+// DialContext is that of a net.Dialer without keep-alives, in its connections and in its errors.
+// A TCP connection also has CloseWrite.
+func (p *Poller) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	ip, err := netip.ParseAddrPort(address)
+	if p != nil && network == "tcp" && err == nil && ip.Addr().Zone() == "" && !ip.Addr().IsUnspecified() && ctx.Err() == nil {
+		if c, err := p.dial(ctx, ip); !errors.Is(err, errGaveUp) {
+			return c, err
+		}
+	}
+	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
 }
 
-// Speaker says who sends a connection's first bytes.
-type Speaker bool
-
-// The speakers. Where we speak first, the handshake's last packet travels with our data.
-const (
-	WeSpeakFirst Speaker = true
-	NobodySpeaks Speaker = false
-)
-
-// Dial connects to host:port, with the errors that package net gives. It knows nothing of proxies.
-func (p *Poller) Dial(ctx context.Context, address string, speaker Speaker) (Conn, error) {
-	if ip, err := netip.ParseAddrPort(address); err == nil && p != nil && ip.Addr().Zone() == "" && !ip.Addr().IsUnspecified() {
-		return p.dial(ctx, ip, speaker)
-	}
-	c, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return c.(Conn), nil
-}
+// errGaveUp is a dial whose context ended. The standard dialer then words the error, and connects to nothing.
+var errGaveUp = errors.New("gave up")
 
 // SleepUntil waits, by the monotonic clock, and reports whether ctx outlasted the wait.
 func (p *Poller) SleepUntil(ctx context.Context, at time.Time) bool {

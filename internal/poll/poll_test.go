@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"golang.org/x/net/nettest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,14 +31,14 @@ func eachPoller(t *testing.T, test func(*testing.T, *Poller)) {
 	})
 }
 
-func connect(t *testing.T, p *Poller) (client Conn, server *net.TCPConn) {
+func connect(t *testing.T, p *Poller) (client net.Conn, server *net.TCPConn) {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	if client, err = p.Dial(t.Context(), listener.Addr().String(), NobodySpeaks); err != nil {
+	if client, err = p.DialContext(t.Context(), "tcp", listener.Addr().String()); err != nil {
 		t.Fatal(err)
 	}
 	if server, err = listener.AcceptTCP(); err != nil {
@@ -55,16 +56,15 @@ func TestAlarmsRingNoSoonerThanSet(t *testing.T) {
 		distant, release := context.WithCancel(ctx)
 		var sleepers, latest sync.WaitGroup
 		latest.Go(func() {
-			if p.NewAlarm().SleepUntil(distant, time.Now().Add(time.Hour)) {
+			if p.SleepUntil(distant, time.Now().Add(time.Hour)) {
 				t.Error("an hour has passed")
 			}
 		})
 		for i := range 200 {
 			sleepers.Go(func() {
-				alarm := p.NewAlarm()
 				for round := range 5 {
 					at := time.Now().Add(time.Duration((i*7+round*3)%20-2) * time.Millisecond)
-					if !alarm.SleepUntil(ctx, at) || time.Now().Before(at) {
+					if !p.SleepUntil(ctx, at) || time.Now().Before(at) {
 						t.Errorf("alarm %d rang %s after its time", i, time.Since(at))
 					}
 				}
@@ -89,7 +89,7 @@ func TestMoreThanTheBuffersHoldGoesBothWays(t *testing.T) {
 			server.Close()
 		})
 		moving.Go(func() {
-			if _, err := client.Write(sent); errors.Join(err, client.CloseWrite()) != nil {
+			if _, err := client.Write(sent); errors.Join(err, client.(interface{ CloseWrite() error }).CloseWrite()) != nil {
 				t.Errorf("write: %v", err)
 			}
 		})
@@ -126,13 +126,31 @@ func TestErrors(t *testing.T) {
 		client, server := connect(t, p)
 		defer client.Close()
 		const closed = "127.0.0.1:1"
-		if _, err := p.Dial(t.Context(), closed, WeSpeakFirst); err == nil || err.Error() != "dial tcp "+closed+": connect: connection refused" {
+		if _, err := p.DialContext(t.Context(), "tcp", closed); err == nil || err.Error() != "dial tcp "+closed+": connect: connection refused" {
 			t.Errorf("dial: got %v", err)
 		}
 		_ = server.SetLinger(0)
 		server.Close()
-		if _, err := client.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
+		if _, err := client.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) ||
+			err.Error() != "read tcp "+server.RemoteAddr().String()+"->"+server.LocalAddr().String()+": read: connection reset by peer" {
 			t.Errorf("read: got %v", err)
 		}
+		ended, cancel := context.WithCancel(t.Context())
+		cancel()
+		if _, err := p.DialContext(ended, "tcp", closed); !errors.Is(err, context.Canceled) {
+			t.Errorf("dial with an ended context: got %v", err)
+		}
+	})
+}
+
+func TestConnectionIsANetConn(t *testing.T) {
+	p, err := New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
+		client, server := connect(t, p)
+		return client, server, func() { client.Close(); server.Close() }, nil
 	})
 }

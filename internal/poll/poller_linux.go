@@ -89,9 +89,9 @@ func (p *Poller) dispatch(events []unix.EpollEvent) {
 			p.ringDue()
 		} else if c := p.conns[event.Fd]; c != nil {
 			if event.Events&^unix.EPOLLOUT != 0 {
-				nudge(c.readable)
+				nudge(c.reading.worthTrying)
 			}
-			nudge(c.writable)
+			nudge(c.writing.worthTrying)
 		}
 	}
 }

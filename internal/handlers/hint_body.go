@@ -1,0 +1,118 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// excerptLimit is how much of a target's own text a hint quotes.
+const excerptLimit = 200
+
+// answer is what a hint needs of a response that did not pass.
+type answer struct {
+	code        int
+	contentType string
+	body        []byte
+	// redirect is where a redirect that was not followed leads.
+	redirect string
+}
+
+func answerOf(response *http.Response, body []byte) answer {
+	a := answer{code: response.StatusCode, contentType: response.Header.Get("Content-Type"), body: body}
+	if a.code/100 == 3 {
+		a.redirect = response.Header.Get("Location")
+	}
+	return a
+}
+
+// ofAnswer explains a bad status, or a body that does not match.
+func (h *networkHints) ofAnswer(ctx context.Context, a answer, seen *sighting) string {
+	if strings.HasPrefix(a.contentType, "application/grpc") {
+		return seen.place() + " seems to speak gRPC"
+	}
+	if a.redirect != "" {
+		return "it redirects to " + h.secrets.excerpt(a.redirect, excerptLimit)
+	}
+	// Masking comes first, while the secrets are whole. Each piece is masked again once it is decoded.
+	body := h.secrets.Hide(strings.TrimPrefix(string(a.body), "\ufeff"))
+	if parts := partsDown(body); len(parts) > 0 {
+		return h.describeParts(parts)
+	}
+	if a.code == http.StatusBadRequest && !seen.overTLS && mentionsTLS(body) {
+		if hint := h.fromHello(ctx, seen); hint != "" {
+			return hint
+		}
+	}
+	if strings.Contains(a.contentType, "html") || hasPrefixFold(strings.TrimSpace(body), "<!doctype html") {
+		body = textOfHTML(body)
+	}
+	switch {
+	case strings.TrimSpace(body) == "":
+		return ""
+	case isBinary(body):
+		return "the body is not text"
+	}
+	return "the body says: " + h.secrets.excerpt(body, excerptLimit)
+}
+
+func (h *networkHints) describeParts(parts []healthPart) string {
+	const mostParts, nameLimit = 5, 60
+	detailLimit := max(2*excerptLimit/len(parts)-nameLimit, nameLimit)
+	facts := make([]string, len(parts))
+	for i, part := range parts[:min(len(parts), mostParts)] {
+		facts[i] = h.secrets.excerpt(part.name, nameLimit) + " is " + part.state
+		if detail := h.secrets.excerpt(part.detail, min(detailLimit, excerptLimit)); detail != "" {
+			facts[i] += " (" + detail + ")"
+		}
+	}
+	return listed(facts, mostParts)
+}
+
+func mentionsTLS(body string) bool {
+	return strings.Contains(body, "HTTPS") || strings.Contains(body, "TLS") || strings.Contains(body, "SSL")
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
+
+// isBinary allows for a few stray bytes, as in text that is not UTF-8.
+func isBinary(text string) bool {
+	text = text[:min(len(text), excerptLimit)]
+	strays := 0
+	for _, r := range text {
+		if r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) {
+			strays++
+		}
+	}
+	return strays*5 > len(text)
+}
+
+// textOfHTML is roughly what a browser would show: an error page's first hundred bytes are all markup.
+func textOfHTML(page string) string {
+	var text strings.Builder
+	title, hidden := "", false
+	for i, piece := range strings.Split(page, "<") {
+		tag, content, closed := strings.Cut(piece, ">")
+		switch {
+		case i == 0:
+			content = piece
+		case hasPrefixFold(tag, "script"), hasPrefixFold(tag, "style"):
+			hidden = true
+		case hasPrefixFold(tag, "/script"), hasPrefixFold(tag, "/style"):
+			hidden = false
+		case hasPrefixFold(tag, "title"):
+			title = strings.TrimSpace(content)
+		case !closed, title != "" && strings.TrimSpace(content) == title:
+			continue
+		}
+		if !hidden {
+			text.WriteString(content + " ")
+		}
+	}
+	// Package html knows every entity, at the price of a large table.
+	return strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "&quot;", `"`, "&#34;", `"`, "&#39;", "'", "&#x27;", "'", "&nbsp;", " ").Replace(text.String())
+}

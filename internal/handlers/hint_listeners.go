@@ -1,0 +1,163 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+)
+
+const (
+	mostPortsNamed   = 10
+	mostSocketsNamed = 3
+)
+
+// refusedHint says what does listen. It knows this network namespace alone, so it is silent about other hosts.
+func refusedHint(ctx context.Context, seen *sighting) string {
+	if seen.dialer.socket != "" {
+		return refusedSocketHint(ctx, seen.dialer)
+	}
+	target, local := localAddress(seen.remote)
+	if !local {
+		return ""
+	}
+	listeners, known := tcpListeners.get(ctx, readTCPListeners)
+	if !known {
+		return ""
+	}
+	var addresses []string
+	var ports []int
+	for _, l := range listeners {
+		if l.address.Port() != target.Port() {
+			ports = append(ports, int(l.address.Port()))
+		} else if ip := l.address.Addr(); ip == target.Addr() || ip.IsUnspecified() && ip.Is4() == target.Addr().Is4() {
+			return fmt.Sprintf("port %d is listening, so it has only just opened, or a firewall rejects the connection", target.Port())
+		} else {
+			addresses = append(addresses, describeAddress(ip))
+		}
+	}
+	if len(addresses) > 0 {
+		return fmt.Sprintf("port %d is listening on %s only", target.Port(), listed(distinct(addresses), mostSocketsNamed))
+	}
+	nothing := fmt.Sprintf("nothing listens on port %d", target.Port())
+	if len(ports) > 0 {
+		return nothing + "; listening ports: " + nearestPorts(ports, int(target.Port()))
+	}
+	sockets, _ := unixListeners.get(ctx, readUnixListeners)
+	return sentence(nothing+", nor on any other TCP port", listeningSockets(sockets, ""))
+}
+
+func describeAddress(ip netip.Addr) string {
+	switch ip {
+	case netip.IPv4Unspecified():
+		return "IPv4 (0.0.0.0)"
+	case netip.IPv6Unspecified():
+		return "IPv6 (::)"
+	}
+	return ip.String()
+}
+
+// nearestPorts prefers those close to the one wanted, which a slip of the hand would give.
+func nearestPorts(ports []int, wanted int) string {
+	ports = distinct(ports)
+	slices.SortStableFunc(ports, func(a, b int) int { return max(a-wanted, wanted-a) - max(b-wanted, wanted-b) })
+	slices.Sort(ports[:min(len(ports), mostPortsNamed)])
+	names := make([]string, len(ports))
+	for i, port := range ports {
+		names[i] = strconv.Itoa(port)
+	}
+	return listed(names, mostPortsNamed)
+}
+
+func refusedSocketHint(ctx context.Context, d dialer) string {
+	state := "nothing listens on " + d.socket
+	if !isAbstract(d.socket) {
+		switch info, err := d.files.stat(ctx, d.socket); {
+		case isMissing(err):
+			state = sentence(d.socket+" does not exist", d.files.missingDirectory(ctx, d.socket))
+		case err != nil:
+			return ""
+		case info.Mode()&fs.ModeSocket == 0:
+			state = d.socket + " is not a socket"
+		default:
+			state = d.socket + " exists, but nothing listens on it"
+		}
+	}
+	sockets, _ := unixListeners.get(ctx, readUnixListeners)
+	return sentence(state, listeningSockets(sockets, d.socket))
+}
+
+// listeningSockets puts first those with the directory or the name of the one wanted.
+func listeningSockets(sockets []string, wanted string) string {
+	var alike, others []string
+	for _, socket := range sockets {
+		if filepath.Dir(socket) == filepath.Dir(wanted) || filepath.Base(socket) == filepath.Base(wanted) {
+			alike = append(alike, socket)
+		} else {
+			others = append(others, socket)
+		}
+	}
+	if len(sockets) == 0 {
+		return ""
+	}
+	return "listening Unix sockets: " + listed(append(alike, others...), mostSocketsNamed)
+}
+
+// queueHint reports connections that the kernel holds for an app which is not taking them.
+func queueHint(ctx context.Context, seen *sighting) string {
+	if errors.Is(seen.err, queueFullError{}) {
+		return "the socket's accept queue is full"
+	}
+	target, local := localAddress(seen.remote)
+	// An app that has sent anything has accepted us.
+	if !local || seen.openingLength > 0 {
+		return ""
+	}
+	listeners, _ := tcpListeners.get(ctx, readTCPListeners)
+	waiting := 0
+	for _, l := range listeners {
+		if ip := l.address.Addr(); l.address.Port() == target.Port() && (ip == target.Addr() || ip.IsUnspecified()) {
+			waiting += l.waiting
+		}
+	}
+	switch {
+	case waiting == 0:
+		return ""
+	case seen.stage == connecting:
+		return fmt.Sprintf("the accept queue of port %d is full, with %d waiting", target.Port(), waiting)
+	}
+	return fmt.Sprintf("the accept queue of port %d has %d waiting for the app", target.Port(), waiting)
+}
+
+// localAddress reports whether a TCP address is in this network namespace.
+func localAddress(remote net.Addr) (netip.AddrPort, bool) {
+	tcp, ok := remote.(*net.TCPAddr)
+	if !ok {
+		return netip.AddrPort{}, false
+	}
+	ip := tcp.AddrPort().Addr().Unmap().WithZone("")
+	if ip == netip.IPv6Unspecified() {
+		ip = netip.IPv6Loopback()
+	} else if ip.IsUnspecified() {
+		ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	address := netip.AddrPortFrom(ip, tcp.AddrPort().Port())
+	if ip.IsLoopback() {
+		return address, true
+	}
+	own, _ := net.InterfaceAddrs()
+	return address, slices.ContainsFunc(own, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(tcp.IP)
+	})
+}
+
+func distinct[T int | string](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
+}

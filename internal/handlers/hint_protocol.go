@@ -1,0 +1,129 @@
+package handlers
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// protocol is what a probe speaks on a connection without TLS.
+type protocol int
+
+const (
+	speaksNothing protocol = iota
+	speaksHTTP1
+	speaksHTTP2
+	speaksGRPC
+)
+
+// helloInterval is how often a port may get a connection that is no attempt.
+const helloInterval = time.Minute
+
+// mismatch says what a port seems to speak, if not the probe's protocol.
+func (h *networkHints) mismatch(ctx context.Context, seen *sighting) string {
+	greeting := seen.greeting()
+	// A TLS server often meets plain text with silence, or with an HTTP 400.
+	silent := greeting == "" && seen.hungUp
+	if !seen.overTLS && (silent || isHTTP1(greeting) && strings.Contains(greeting, " 400")) {
+		if hint := h.fromHello(ctx, seen); hint != "" {
+			return hint
+		}
+	}
+	switch {
+	case silent && seen.stage == shakingHands:
+		return seen.place() + " hung up on the TLS handshake without a word, so it may not speak TLS"
+	case silent:
+		return seen.place() + " accepted the connection, and hung up without a word"
+	case h.speaks == speaksGRPC && lacksHTTP2(seen.err):
+		return seen.place() + " speaks TLS, but does not offer HTTP/2, which gRPC needs"
+	}
+	return h.fromGreeting(seen)
+}
+
+// lacksHTTP2 recognises the server's alert no_application_protocol, and our own finding.
+func lacksHTTP2(handshakeErr error) bool {
+	const noApplicationProtocol = tls.AlertError(120)
+	remote, ok := errors.AsType[*net.OpError](handshakeErr) // the type of a received alert is not exported
+	return ok && remote.Err.Error() == noApplicationProtocol.Error() || errors.Is(handshakeErr, errNoHTTP2)
+}
+
+// fromGreeting goes by the first bytes that the port sent.
+func (h *networkHints) fromGreeting(seen *sighting) string {
+	greeting, seems := seen.greeting(), seen.place()+" seems to speak "
+	switch {
+	case len(greeting) < len("HTTP/"):
+	case isTLS(greeting):
+		if !seen.overTLS {
+			return seems + "TLS"
+		}
+	case isHTTP1(greeting):
+		if seen.overTLS {
+			return seems + "plain HTTP, without TLS"
+		} else if h.speaks != speaksHTTP1 {
+			return seems + "HTTP/1, not HTTP/2 or gRPC"
+		}
+	case isHTTP2(greeting):
+		if seen.overTLS {
+			return seems + "gRPC or HTTP/2, without TLS"
+		} else if h.speaks == speaksHTTP1 {
+			return seems + "gRPC or HTTP/2, not HTTP/1"
+		}
+	default:
+		return h.foreign(seen.place(), greeting)
+	}
+	return ""
+}
+
+func (h *networkHints) foreign(place, greeting string) string {
+	line, _, whole := strings.Cut(greeting, "\n")
+	line = strings.TrimSpace(line)
+	switch {
+	case strings.HasPrefix(line, "SSH-"):
+		return place + " seems to speak SSH"
+	case strings.HasPrefix(line, "-ERR ") && !strings.Contains(line, "POP"), strings.HasPrefix(line, "-NOAUTH"), strings.HasPrefix(line, "-DENIED"):
+		return place + " seems to speak the Redis protocol"
+	case line == "" || strings.ContainsFunc(line, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsPrint(r) }):
+		return place + " answers in a binary protocol that is neither HTTP nor TLS"
+	case !whole: // the last word may be part of a secret
+		line = line[:max(strings.LastIndexByte(line, ' '), 0)] + "…"
+	}
+	return fmt.Sprintf("%s answers %q, which is neither HTTP nor TLS", place, h.secrets.excerpt(line, excerptLimit))
+}
+
+func isHTTP1(greeting string) bool { return strings.HasPrefix(greeting, "HTTP/") }
+
+// isTLS recognises the record of an alert or a handshake.
+func isTLS(greeting string) bool {
+	return strings.HasPrefix(greeting, "\x15\x03") || strings.HasPrefix(greeting, "\x16\x03")
+}
+
+// isHTTP2 recognises a short SETTINGS or GOAWAY frame.
+func isHTTP2(greeting string) bool {
+	return len(greeting) >= 9 && greeting[0] == 0 && (greeting[3] == 4 || greeting[3] == 7) && greeting[5:9] == "\x00\x00\x00\x00"
+}
+
+// fromHello offers the port a TLS handshake, and sends nothing over it.
+func (h *networkHints) fromHello(ctx context.Context, seen *sighting) string {
+	if !h.helloAt.IsZero() && time.Since(h.helloAt) < helloInterval {
+		return h.helloAnswer
+	}
+	h.helloAt, h.helloAnswer = time.Now(), ""
+	var t trail
+	socket, err := seen.dialer.dial(ctx, &t)
+	if err != nil {
+		return ""
+	}
+	defer socket.Close()
+	host, _, _ := net.SplitHostPort(seen.dialer.address)
+	// Only the form of the answer matters, even if it is a refusal.
+	_ = tls.Client(socket, &tls.Config{InsecureSkipVerify: true, ServerName: host, NextProtos: []string{"h2", "http/1.1"}}).HandshakeContext(ctx)
+	if answer := t.seen(); isTLS(answer.greeting()) {
+		h.helloAnswer = seen.place() + " seems to speak TLS"
+	}
+	return h.helloAnswer
+}

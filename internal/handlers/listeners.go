@@ -1,0 +1,125 @@
+package handlers
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"io"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// socketTableLimit bounds the reading of a table in /proc/net, which has a line for every connection too.
+// Package procfs would read all of it.
+const socketTableLimit = 512 << 10
+
+// The tables are the network namespace's, so all probes share one reading.
+var (
+	tcpListeners  sharedReading[[]tcpListener]
+	unixListeners sharedReading[[]string]
+)
+
+// sharedReading reuses a costly reading for long enough that, however many probes fail, making it takes
+// a fiftieth of the time. It is never older than maxReadingAge.
+type sharedReading[T any] struct {
+	mu      sync.Mutex
+	value   T
+	known   bool
+	expires time.Time
+}
+
+const maxReadingAge = 2 * time.Second
+
+func (r *sharedReading[T]) get(ctx context.Context, read func() (T, bool)) (value T, known bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if began := time.Now(); began.After(r.expires) {
+		if ctx.Err() != nil {
+			return value, false
+		}
+		r.value, r.known = read()
+		r.expires = time.Now().Add(min(50*time.Since(began), maxReadingAge))
+	}
+	return r.value, r.known
+}
+
+type tcpListener struct {
+	address netip.AddrPort
+	// waiting is the length of its accept queue.
+	waiting int
+}
+
+func readTCPListeners() ([]tcpListener, bool) {
+	var listeners []tcpListener
+	for _, name := range []string{"tcp", "tcp6"} {
+		table, err := os.Open("/proc/net/" + name)
+		if err != nil {
+			return listeners, name == "tcp6" && isMissing(err) // a kernel without IPv6
+		}
+		found, complete := parseTCPListeners(table)
+		table.Close()
+		if !complete {
+			return nil, false
+		}
+		listeners = append(listeners, found...)
+	}
+	return listeners, true
+}
+
+// parseTCPListeners relies on the kernel putting listeners first only where the table is past the limit.
+func parseTCPListeners(table io.Reader) (listeners []tcpListener, complete bool) {
+	const listening = "0A"
+	limited, pastThem := &io.LimitedReader{R: table, N: socketTableLimit}, false
+	lines := bufio.NewScanner(limited)
+	for lines.Scan() {
+		// sl local_address rem_address st tx_queue:rx_queue …
+		fields := strings.Fields(lines.Text())
+		if len(fields) < 5 || fields[0] == "sl" {
+			continue
+		}
+		address, ok := parseKernelAddress(fields[1])
+		if pastThem = fields[3] != listening; ok && !pastThem {
+			_, queue, _ := strings.Cut(fields[4], ":")
+			waiting, _ := strconv.ParseUint(queue, 16, 24)
+			listeners = append(listeners, tcpListener{address, int(waiting)})
+		}
+	}
+	return listeners, lines.Err() == nil && (limited.N > 0 || pastThem)
+}
+
+// parseKernelAddress reads 0100007F:1F90, whose address is 32-bit words in the machine's byte order.
+func parseKernelAddress(text string) (netip.AddrPort, bool) {
+	host, portText, _ := strings.Cut(text, ":")
+	raw, hostErr := hex.DecodeString(host)
+	port, portErr := strconv.ParseUint(portText, 16, 16)
+	for i := 0; i+4 <= len(raw); i += 4 {
+		binary.NativeEndian.PutUint32(raw[i:], binary.BigEndian.Uint32(raw[i:]))
+	}
+	ip, ok := netip.AddrFromSlice(raw)
+	return netip.AddrPortFrom(ip.Unmap(), uint16(port)), ok && hostErr == nil && portErr == nil
+}
+
+func readUnixListeners() ([]string, bool) {
+	table, err := os.Open("/proc/net/unix")
+	if err != nil {
+		return nil, false
+	}
+	defer table.Close()
+	return parseUnixListeners(table), true
+}
+
+func parseUnixListeners(table io.Reader) (paths []string) {
+	const accepting = "00010000"
+	for lines := bufio.NewScanner(io.LimitReader(table, socketTableLimit)); lines.Scan(); {
+		// Num RefCount Protocol Flags Type St Inode Path
+		if fields := strings.Fields(lines.Text()); len(fields) > 7 && fields[3] == accepting {
+			paths = append(paths, strings.Join(fields[7:], " "))
+		}
+	}
+	return distinct(paths)
+}
