@@ -50,10 +50,30 @@ func TestDeployKustomizationIsRestricted(t *testing.T) {
 		t.Errorf("a lax pod was not refused, so the level is not in force: %s", output)
 	}
 
-	mounted := deployRun(t, "kubectl", "get", "deployment", "web", "-o", "jsonpath={..configMap.name}")
-	held := deployRun(t, "kubectl", "get", "configmap", mounted, "-o", `jsonpath={.data.deployment\.yaml}`)
-	if held != strings.TrimSpace(deployRead(t, deployRepoPath(t, "deploy/kubernetes/deployment.yaml"))) {
-		t.Errorf("the mounted ConfigMap holds\n%s", held)
+	// Here the pod has no security settings for the sidecar to lean on.
+	deployRun(t, "kubectl", "create", "--validate=strict", "-f", writeManifest(t, "%s", injectMust(t, `
+apiVersion: v1
+kind: Pod
+metadata: {name: extended}
+spec:
+  volumes: [{name: state, emptyDir: {}}]
+  containers:
+  - name: app
+    image: app
+    volumeMounts: [{name: state, mountPath: /state}]
+    resources: {limits: {cpu: 1, memory: 1Gi}}
+    securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}
+    startupProbe: {grpc: {socket: /state/socket, mode: TLS}, period: 100ms, initialDelay: 1ms}
+    livenessProbe: {allOf: [{file: {path: /state/beat, maxAge: 30s}}, {httpGet: {port: 80, expectBody: ok}}]}
+    readinessProbe: {httpGet: {port: 80, method: HEAD, expectStatus: [401]}, timeout: 1500ms}
+    lifecycle: {onProbeFailure: {httpGet: {port: 80}}}
+`)))
+	if class := deployRun(t, "kubectl", "get", "pod", "extended", "-o", "jsonpath={.status.qosClass}"); class != "Guaranteed" {
+		t.Errorf("the pod has become %s", class)
+	}
+	live := injectPod(t, injectMust(t, deployRun(t, "kubectl", "get", "pod", "extended", "-o", "yaml"), "--remove"), "")
+	if len(live.InitContainers) > 0 || len(live.Containers[0].Liveness.AllOf) != 2 {
+		t.Errorf("removed from what the API server holds, it leaves %+v", live.Containers[0])
 	}
 }
 

@@ -1,5 +1,5 @@
-# An app with the agent as a native sidecar (Kubernetes 1.30 or later). The kubelet does the killing.
-# The agent runs the same network probes beside it, and tells why they fail and how long they take.
+# app.yaml is an app with probes. deployment.yaml is the same with the agent as a native sidecar:
+#   probe-agent inject --relay -f app.yaml >deployment.yaml
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,60 +10,104 @@ spec:
     matchLabels: {app.kubernetes.io/name: web}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: web
-        probe-agent/scrape: "true" # what the PodMonitor selects
+      labels: {app.kubernetes.io/name: web}
     spec:
       automountServiceAccountToken: false # the agent never calls the API
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
       initContainers:
-        # It has no probes of its own. /readyz and /livez speak of the app, and a watcher should
-        # never take the pod out of service.
         - name: probe-agent
           image: probe-agent
           imagePullPolicy: IfNotPresent
-          restartPolicy: Always # makes it a sidecar: it starts before the app and stops after it
-          args: [monitor, --file=/etc/probe-agent/deployment.yaml, --container=app, --host=$(POD_IP), --log.format=json]
+          restartPolicy: Always
+          args:
+            - monitor
+            - --web.listen-address=:9911
+            - --grpc.listen-address=:9912
+            - --relay=app/startup
+            - --relay=app/liveness
+            - --relay=app/readiness
+            - --token.create
+            - --log.format=json
           env:
-            - name: POD_IP # where the kubelet aims
-              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - {name: PROBE_AGENT_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: PROBE_AGENT_POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: PROBE_AGENT_POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            - {name: PROBE_AGENT_HOST, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: PROBE_AGENT_ADDR, value: "127.0.0.1:9911"}
+            - {name: PROBE_AGENT_TOKEN_FILE, value: /dev/shm/probe-agent-$(PROBE_AGENT_POD_UID)}
+            - name: PROBE_AGENT_CONFIG
+              value: |
+                kind: Pod
+                metadata:
+                  name: "$(PROBE_AGENT_POD_NAME)"
+                  namespace: "$(PROBE_AGENT_POD_NAMESPACE)"
+                  uid: "$(PROBE_AGENT_POD_UID)"
+                  annotations:
+                    probe-agent/relayed: all
+                spec:
+                  containers:
+                  - name: app
+                    ports:
+                    - {name: http, containerPort: 8080}
+                    startupProbe:
+                      tcpSocket: {port: http}
+                      periodSeconds: 2
+                      failureThreshold: 30
+                    livenessProbe:
+                      httpGet: {path: /, port: http}
+                      timeoutSeconds: 3
+                    readinessProbe:
+                      httpGet: {path: /, port: http}
+                      periodSeconds: 5
+                      timeoutSeconds: 2
+                      failureThreshold: 2
           ports:
             - {name: agent-metrics, containerPort: 9911}
-          # Measured; see docs/deployment.md. No CPU limit, since throttling would delay the probes.
+            - {name: agent-relay, containerPort: 9912}
+          startupProbe:
+            tcpSocket: {port: 9911}
+            periodSeconds: 1
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /, port: 9911}
+            periodSeconds: 4
+            timeoutSeconds: 3
+            terminationGracePeriodSeconds: 1
           resources:
-            requests: {cpu: 5m, memory: 20Mi}
-            limits: {memory: 48Mi}
+            requests: {cpu: 10m, memory: 24Mi}
+            limits: {memory: 64Mi}
           securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: probe-agent, mountPath: /etc/probe-agent, readOnly: true}
+            seccompProfile: {type: RuntimeDefault}
       containers:
         - name: app
           image: nginxinc/nginx-unprivileged:stable-alpine # stands for your app
           ports:
             - {name: http, containerPort: 8080}
+          resources:
+            requests: {cpu: 50m, memory: 32Mi}
           startupProbe:
-            tcpSocket: {port: http}
+            grpc: {port: 9912, service: relay/app/startup}
             periodSeconds: 2
             failureThreshold: 30
-          readinessProbe:
-            httpGet: {path: /, port: http}
-            periodSeconds: 5
             timeoutSeconds: 2
+          readinessProbe:
+            grpc: {port: 9912, service: relay/app/readiness}
+            periodSeconds: 5
+            timeoutSeconds: 3
             failureThreshold: 2
           livenessProbe:
-            httpGet: {path: /, port: http}
-            timeoutSeconds: 3
+            grpc: {port: 9912, service: relay/app/liveness}
+            timeoutSeconds: 4
           lifecycle:
             preStop:
               sleep: {seconds: 5} # until the Service has stopped sending requests
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-      volumes:
-        - name: probe-agent
-          configMap: {name: probe-agent}

@@ -4,12 +4,6 @@ kind: Kustomization
 resources:
   - deployment.yaml
 
-# The agent reads the Deployment itself, so the probes are written once. It gets the file as it
-# stands here, without an overlay's patches.
-configMapGenerator:
-  - name: probe-agent
-    files: [deployment.yaml]
-
 # Build the image from the Dockerfile, push it, and put its name and tag here.
 images:
   - name: probe-agent

@@ -89,6 +89,7 @@ func TestChanges(t *testing.T) {
 		{"an anchored scalar", "a: &n 1\nb: *n\n", both(set("", "a", Int(2)), set("", "b", Int(2))), "a: &n 2\nb: *n\n"},
 		{"a removed anchor", "a: &n 1\nb: *n\n", remove("", "a"), "b: 1\n"},
 		{"a merged field", "a: &p {x: 1}\nb:\n  <<: *p\n", set("b", "x", Int(2)), "a: &p {x: 1}\nb:\n  <<: *p\n  x: 2\n"},
+		{"a new value beside a merge", "a:\n  <<: {x: 1}\n  z: 1\n", set("", "a", Map().With("x", Int(1)).With("z", Int(2))), "a:\n  <<: {x: 1}\n  z: 2\n"},
 		{"a removed merged field", "a: &p {x: 1, z: 2}\nb:\n  <<: *p\n  w: 3\n", remove("b", "x"), "a: &p {x: 1, z: 2}\nb:\n  z: 2\n  w: 3\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

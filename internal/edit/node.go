@@ -40,6 +40,11 @@ func String(text string) *Node {
 	return n
 }
 
+// Quoted makes a string that is always in quotes.
+func Quoted(text string) *Node {
+	return &Node{kind: yaml.ScalarNode, style: yaml.DoubleQuotedStyle, text: text}
+}
+
 // looksLikeDate finds what YAML 1.1 readers other than kubectl take for a date or a time.
 func looksLikeDate(text string) bool {
 	return strings.IndexAny(text, "0123456789") == 0 && strings.ContainsAny(text, "-:")

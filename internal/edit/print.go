@@ -110,7 +110,11 @@ func (p printer) flowEntry(f field, indent string, spread bool) string {
 		for _, child := range entriesOf(f.value) {
 			inner = append(inner, indent+p.step+p.flowEntry(child, indent+p.step, true))
 		}
-		text = text[:1] + "\n" + strings.Join(inner, ",\n") + "\n" + indent + text[len(text)-1:]
+		last := ",\n"
+		if p.json {
+			last = "\n"
+		}
+		text = text[:1] + "\n" + strings.Join(inner, ",\n") + last + indent + text[len(text)-1:]
 	}
 	if f.key != nil {
 		return p.key(f.key) + ": " + text

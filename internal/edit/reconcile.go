@@ -128,15 +128,16 @@ func (r *reconciler) planMapping(w *yaml.Node, want *Node) *plan {
 		successors[f.key.written] = f
 	}
 	for pair := range slices.Chunk(w.Content, 2) {
-		winners[pair[0].Value] = pair[0]
+		if winners[pair[0].Value] = pair[0]; isMergeKey(pair[0]) {
+			clear(winners) // it may override any of them
+		}
 	}
 	// have is what the text says so far, and places has the entry that says it.
 	have, places := map[string]*Node{}, map[string]int{}
-	merges := slices.ContainsFunc(w.Content, isMergeKey)
 	for i := range p.dropped {
 		key, value := w.Content[2*i], w.Content[2*i+1]
 		f, wins := successors[key]
-		if !wins && !merges && winners[key.Value] == key && wanted[key.Value] != nil {
+		if !wins && winners[key.Value] == key && wanted[key.Value] != nil {
 			f, wins = field{String(key.Value), wanted[key.Value]}, true
 		}
 		var now []field

@@ -3,8 +3,7 @@ kind: PodMonitor
 metadata:
   name: probe-agent
 spec:
-  selector:
-    matchLabels: {probe-agent/scrape: "true"}
+  selector: {} # every pod of this namespace that has the port below, which inject declares
   podMetricsEndpoints:
     - port: agent-metrics
       interval: 15s
@@ -14,5 +13,5 @@ spec:
         # Keep the agent's `container` label, which names the probed container, not the sidecar.
         - {action: labeldrop, regex: container}
       metricRelabelings:
-        # Discovery knows the real pod and namespace; the agent knows only what its file says.
+        # Discovery gives the pod and the namespace too, so the agent's own would be renamed.
         - {action: labeldrop, regex: exported_(pod|namespace)}

@@ -1,0 +1,124 @@
+// Package inject adds the agent to the workloads of a manifest as a native sidecar, and takes it out again.
+//
+// The sidecar's configuration holds the probes as they were written. It is also the only record of
+// the change: removing puts those probes back, and injecting again is removing and then injecting.
+package inject
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/probe-agent/probe-agent/internal/edit"
+	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// DefaultImage is the name that the Dockerfile's own instructions give the image. It names no
+// registry and no owner, since whoever held such a name could run code in every pod.
+const DefaultImage = "probe-agent"
+
+// Options says what to do. A workload that has the sidecar keeps its image and its relays unless they say more.
+type Options struct {
+	// Image is empty for DefaultImage.
+	Image string
+	// Relay relays every network probe, and not only those with an extension.
+	Relay bool
+	// Remove takes the sidecar out.
+	Remove bool
+}
+
+// Result is the changed input as one stream.
+type Result struct {
+	Output   []byte
+	Warnings []spec.Problem
+	// Sidecars counts the workloads that now have one, and DefaultImages those with DefaultImage.
+	Sidecars, DefaultImages int
+}
+
+// Filter changes every workload of the sources, or none. Its error is a spec.Problems.
+func Filter(sources []manifest.Source, options Options) (*Result, error) {
+	var (
+		result   Result
+		problems spec.Problems
+		outputs  []output
+	)
+	for _, source := range sources {
+		out, err := result.filter(source, options)
+		if found, ok := errors.AsType[spec.Problems](err); ok {
+			problems = append(problems, found...)
+		} else if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, out)
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	result.Output = join(outputs)
+	return &result, nil
+}
+
+type output struct {
+	data []byte
+	json bool
+}
+
+func (r *Result) filter(source manifest.Source, options Options) (output, error) {
+	// The loader's warnings are for those who run the pod, and for lint.
+	loaded, err := manifest.Load([]manifest.Source{source}, manifest.Options{})
+	if err != nil {
+		return output{}, err
+	}
+	file, err := edit.Parse(source)
+	if err != nil {
+		return output{}, err
+	}
+	var problems spec.Problems
+	for _, pod := range loaded.Pods {
+		w := &workload{pod: pod, node: file.Find(pod.Origin), origin: pod.Origin}
+		if options.Remove {
+			w.remove()
+		} else if image := w.inject(options); image != "" {
+			if r.Sidecars++; image == DefaultImage {
+				r.DefaultImages++
+			}
+		}
+		problems, r.Warnings = append(problems, inOrder(w.refusals)...), append(r.Warnings, inOrder(w.warnings)...)
+	}
+	if len(problems) > 0 {
+		return output{}, problems
+	}
+	data, err := file.Bytes()
+	return output{data, file.IsJSON()}, err
+}
+
+func inOrder(problems []spec.Problem) []spec.Problem {
+	slices.SortStableFunc(problems, func(a, b spec.Problem) int {
+		return cmp.Or(a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
+	})
+	return slices.Compact(problems)
+}
+
+// join makes one stream of several files, which takes one encoding and, unless all are JSON, separators.
+func join(outputs []output) []byte {
+	if len(outputs) == 1 {
+		return outputs[0].data
+	}
+	allJSON := !slices.ContainsFunc(outputs, func(o output) bool { return !o.json })
+	var stream []byte
+	for i, o := range outputs {
+		data, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), o.data) // it has been read as text
+		if !allJSON && (i > 0 || o.json) && !bytes.HasPrefix(data, []byte("---")) {
+			stream = append(stream, "---\n"...)
+		}
+		if stream = append(stream, data...); !bytes.HasSuffix(stream, []byte("\n")) {
+			stream = append(stream, '\n')
+		}
+	}
+	return stream
+}

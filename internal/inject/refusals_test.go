@@ -1,0 +1,80 @@
+package inject
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func annotated(annotation string) string {
+	return strings.Replace(podWith(plainProbe), "web", "web, annotations: {"+annotation+"}", 1)
+}
+
+func TestRefusals(t *testing.T) {
+	const beat, app = "livenessProbe: {file: {path: /run/beat}}", "spec.containers[0]"
+	relayed := filter(t, podWith("livenessProbe: {httpGet: {port: 80, expectBody: ok}}"), Options{})
+	for _, c := range []struct{ text, want string }{
+		{podWith("livenessProbe:\n  allOf:\n  - tcpSocket: {port: 1}\n  - exec: {command: [x]}"), "9:9: " + app + ".livenessProbe.allOf[1].exec: a sidecar cannot run a command"},
+		{podWith("livenessProbe:\n  exec: {command: [x]}\n  period: 1s"), "8:7: " + app + ".livenessProbe.period: an exec probe stays the kubelet's"},
+		{podWith(plainProbe + "\nlifecycle: {onProbeFailure: {exec: {command: [x]}}}"), "7:34: " + app + ".lifecycle.onProbeFailure.exec: a sidecar cannot run"},
+		{podWith("livenessProbe: {exec: {command: [x]}}\nlifecycle: {onProbeFailure: {httpGet: {port: 1}}}"), "onProbeFailure: the sidecar would not see a kill coming"},
+		{podWith("lifecycle: {onProbeFailure: {httpGet: {port: 1}}}"), "onProbeFailure: the sidecar would not see a kill coming"},
+		{podWith("lifecycle: {preStop: {httpGet: {port: 1, method: POST}}}"), "preStop.httpGet.method: this hook stays the kubelet's"},
+		{podWith(beat), "6:21: " + app + ".livenessProbe.file: /run/beat is on no volume of this container"},
+		{podWith("livenessProbe: {file: {path: beat}}"), "beat is relative"},
+		{podWith(beat + "\nvolumeMounts: [{name: a, mountPath: /}]"), "would hide the agent"},
+		{podWith(beat + "\nvolumeMounts: [{name: a, mountPath: /run, subPathExpr: $(X)}]"), "7:20: " + app + ".volumeMounts[0]: the sidecar needs this mount, but cannot be given $(X)"},
+		{podWith(beat+"\nvolumeMounts: [{name: a, mountPath: /run}]", "- {name: b, "+beat+", volumeMounts: [{name: b, mountPath: /run}]}"), "another container's probe needs a at /run"},
+		{podWith("livenessProbe: {tcpSocket: {port: web}}"), `port "web" not found`},
+		{podWith("livenessProbe: {grpc: {port: 1, service: relay/app/liveness}}"), "is relayed already"},
+		{podWith(plainProbe, "- {name: probe-agent}"), "7:5: spec.containers[1]: is named probe-agent, but inject did not add it"},
+		{podWith(plainProbe, "nodeSelector: {kubernetes.io/os: windows}"), "7:18: spec.nodeSelector.kubernetes.io/os: the sidecar does not run on Windows"},
+		{podWith("livenessProbe: {httpGet: {port: 1, path: /" + strings.Repeat("x", 130<<10) + "}}"), "PROBE_AGENT_CONFIG can hold 127"},
+		{annotated("probe-agent/inject: never"), `probe-agent/inject: must be "true" or "false"`},
+		{annotated(`probe-agent/port: "80"`), "must be a number from 1024"},
+		{plainProbe, "1:1: there is no list of containers"},
+		{"kind: Pod\nspec:\n  ? containers\n  : [{name: a, " + plainProbe + "}]", "3:3: a mapping with a ?"},
+		{strings.Replace(relayed, "expectBody: ok", "expectBody: [", 1), "is no longer one YAML document"},
+		{strings.Replace(relayed, "expectBody: ok", "expectBod: ok", 1), "expectBod: in PROBE_AGENT_CONFIG: unknown field"},
+		{strings.Replace(relayed, "\n  - name: app", "\n  - name: renamed", 1), "has no such probe for a container named renamed"},
+	} {
+		result, err := Filter(source(c.text), Options{})
+		if result != nil || !strings.HasPrefix(fmt.Sprint(err), "in.yaml:") || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %s, for\n%.500s", err, c.want, c.text)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for _, c := range []struct{ text, want string }{
+		{podWith(plainProbe), ""},
+		{podWith("livenessProbe: {tcpSocket: {port: 1}, failureThreshold: 1}"), "the app is killed if the sidecar is down for 2s"},
+		{podWith("livenessProbe: {tcpSocket: {port: 1, host: localhost}}"), "is the pod's own loopback"},
+		{podWith(plainProbe, "hostNetwork: true"), "are the node's"},
+		{podWith("livenessProbe: {tcpSocket: {socket: /run/s}}\nvolumeMounts: [{name: a, mountPath: /run}]"), "cannot take the app's user"},
+		{podWith(plainProbe + "\nstartupProbe: {exec: {command: [x]}}\nlifecycle: {onProbeFailure: {httpGet: {port: 1}}}"), "will not run when the startup probe fails"},
+		{"apiVersion: x.io/v1\nkind: Thing\nspec: {template: {spec: {containers: [{image: a, " + plainProbe + "}]}}}", "is left alone"},
+	} {
+		result, err := Filter(source(c.text), Options{Relay: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(result.Warnings); len(result.Warnings) != min(len(c.want), 1) || !strings.Contains(got, c.want) {
+			t.Errorf("got %s, want %q, for\n%s", got, c.want, c.text)
+		}
+	}
+}
+
+// FuzzFilter holds whatever is accepted to the promise that injecting twice changes nothing more.
+func FuzzFilter(f *testing.F) {
+	f.Add(podWith("livenessProbe: &p {httpGet: {port: 80, expectBody: $$}, period: 1s} # c\nreadinessProbe: {<<: *p}"))
+	f.Add(podWith("livenessProbe: {file: {path: /a/b}}\nvolumeMounts: [{name: a, mountPath: /a}]\nlifecycle: {onProbeFailure: {httpGet: {port: 1}}}", "initContainers: []"))
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = Filter(source(text), Options{Remove: true}) // it may refuse
+		if once, err := Filter(source(text), Options{Relay: true}); err == nil {
+			if twice := filter(t, string(once.Output), Options{}); twice != string(once.Output) {
+				t.Errorf("got\n%s\nfrom\n%s", twice, once.Output)
+			}
+		}
+	})
+}
