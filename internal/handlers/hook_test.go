@@ -3,6 +3,7 @@ package handlers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -64,4 +65,35 @@ func TestSleepHook(t *testing.T) {
 			t.Errorf("got %+v after %s", got, time.Since(began))
 		}
 	})
+}
+
+func TestHTTPHookHoldsToWhatItExpects(t *testing.T) {
+	t.Parallel()
+	endpoint := httpServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "cold", http.StatusTeapot) })
+	for want, get := range map[string]*spec.HTTPGet{
+		"<nil>": {ExpectBody: "cold", ExpectStatus: spec.StatusRanges{{From: 400, To: 499}}},
+		"got statuscode 418, but the body does not match `warm`": {ExpectBody: "warm"},
+		"got statuscode 418, but expected 200-299":               {ExpectStatus: spec.StatusRanges{{From: 200, To: 299}}},
+	} {
+		get.Endpoint = endpoint
+		if got := runHook(t.Context(), spec.Action{HTTPGet: get}); fmt.Sprint(got.Err) != want || got.Output != "cold\n" {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
+
+func TestEvidenceIsKeptUpToALimitAndMarkedWhenCut(t *testing.T) {
+	t.Parallel()
+	for size, cut := range map[int]bool{256 << 10: false, 256<<10 + 1: true} {
+		dump := strings.Repeat("x", size)
+		for _, action := range []spec.Action{
+			execAction("cat", writeFile(t, t.TempDir(), "dump", dump)),
+			httpAction(httpServer(t, func(w http.ResponseWriter, _ *http.Request) { say(w, dump) })),
+		} {
+			got := environment(&spec.Container{}).Hook(t.Context(), &spec.Hook{Action: action, Timeout: ample})
+			if got.Err != nil || got.Cut != cut || len(got.Output) != 256<<10 {
+				t.Errorf("%s of %d bytes: got %d, cut %t, %v", action.Kind(), size, len(got.Output), got.Cut, got.Err)
+			}
+		}
+	}
 }

@@ -296,3 +296,27 @@ func TestCleartextHTTP2(t *testing.T) {
 		}
 	}
 }
+
+func TestHTTPMethodAndExpectedStatus(t *testing.T) {
+	t.Parallel()
+	endpoint := httpServer(t, func(w http.ResponseWriter, r *http.Request) {
+		code, _ := strconv.Atoi(r.URL.Path[1:])
+		w.Header().Set("Location", "/200")
+		w.WriteHeader(code)
+		say(w, r.Method)
+	})
+	ask := func(method, path, body string, expected ...spec.StatusRange) Outcome {
+		return get(t, spec.HTTPGet{Endpoint: endpoint, Method: method, Path: path, ExpectBody: body, ExpectStatus: expected}, ample)
+	}
+	denied, ok, found := spec.StatusRange{From: 401, To: 403}, spec.StatusRange{From: 200, To: 200}, spec.StatusRange{From: 302, To: 302}
+	passes.check(t, ask("", "/401", "", ok, denied))
+	passes.check(t, ask("", "/403", "GET", ok, denied))
+	fails(status.ReasonStatus, "HTTP probe failed with statuscode: 404").check(t, ask("", "/404", "", ok, denied))
+	fails(status.ReasonStatus, "HTTP probe failed with statuscode: 204").check(t, ask("", "/204", "", ok))
+	// A redirect is followed unless it is what is expected.
+	passes.check(t, ask("", "/302", "", ok))
+	passes.check(t, ask("", "/302", "", found))
+	passes.check(t, ask("POST", "/200", "^POST$"))
+	passes.check(t, ask("HEAD", "/200", ""))
+	fails(status.ReasonStatus, "").check(t, ask("HEAD", "/503", ""))
+}
