@@ -178,14 +178,17 @@ func deployEntryPointRestartsApp(t *testing.T) {
 	dockerfile, _, _ := strings.Cut(rest, "```")
 	dir := t.TempDir()
 	writeFile(t, dir, "Dockerfile", dockerfile)
-	writeFile(t, dir, "probes.yaml", "livenessProbe: {exec: {command: [test, '!', -e, /tmp/sick]}, period: 200ms, timeoutSeconds: 5}")
+	writeFile(t, dir, "probes.yaml", "livenessProbe: {exec: {command: [test, '!', -e, /tmp/sick]}, period: 200ms, timeoutSeconds: 5}\n"+
+		"lifecycle: {preStop: {exec: {command: [rm, -f, /tmp/sick]}}}")
 	deployRun(t, "podman", "build", "--pull=never", "--network=none", "--format=docker", "--tag=wrapped", dir)
-	deployRun(t, "podman", "run", "--detach", "--name=wrapped", "--publish=127.0.0.1:9911:9911",
-		"wrapped", "sh", "-c", "rm -f /tmp/sick && exec sleep 3600")
+	if got := deployRun(t, "timeout", "-k5", "30", "podman", "run", "--rm", "--network=none", "wrapped", "echo", "once"); got != "once" {
+		t.Errorf("a one-off command printed %q", got)
+	}
+	deployRun(t, "podman", "run", "--detach", "--name=wrapped", "--publish=127.0.0.1:9911:9911", "wrapped")
 
 	a := deployAwaitAgent(t)
 	eventually(t, "the app to start", func() bool {
-		return strings.Contains(deployRun(t, "podman", "exec", "wrapped", "ps", "-o", "comm"), "sleep")
+		return strings.Contains(deployRun(t, "podman", "exec", "wrapped", "ps", "-o", "comm"), "httpd")
 	})
 	deployRun(t, "podman", "exec", "wrapped", "touch", "/tmp/sick")
 	a.awaitStatus("a restart", func(d *status.Document) bool { return len(d.Restarts) == 1 })

@@ -64,6 +64,12 @@ func TestDeployUnderSystemd(t *testing.T) {
 	a.awaitCode("/readyz", http.StatusOK)
 	want("after the agent restarted the app", "ActiveState=active", "NRestarts=0")
 
+	// As the watchdog does. The agent then exits with 2.
+	inside("systemctl", "kill", "--kill-whom=main", "--signal=ABRT", deployInstance)
+	eventually(t, "systemd to restart the agent", func() bool {
+		return inside("systemctl", "show", "--property=NRestarts,ActiveState", deployInstance) == "NRestarts=1\nActiveState=active"
+	})
+
 	inside("systemctl", "stop", deployInstance)
 	want("once stopped", "ActiveState=inactive", "Result=success")
 }
