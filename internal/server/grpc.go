@@ -49,7 +49,11 @@ func (g *grpcPort) serve(ctx context.Context, subject Subject) {
 		grpc.ReadBufferSize(1<<10), grpc.WriteBufferSize(1<<10), grpc.StaticStreamWindowSize(64<<10-1),
 	)
 	verdicts := health.NewServer()
-	healthpb.RegisterHealthServer(server, verdicts)
+	var service healthpb.HealthServer = verdicts
+	if p, isPod := subject.(Pod); isPod {
+		service = relayingHealth{verdicts, p}
+	}
+	healthpb.RegisterHealthServer(server, service)
 	changed := publish(subject, verdicts) // before the first call, which would otherwise get SERVING
 
 	var serving sync.WaitGroup

@@ -33,16 +33,21 @@ func TestMain(m *testing.M) {
 // quietPod has a container that is ready, one that is not yet started, and a gate. None of its probes gets to run.
 func quietPod(t *testing.T) *pod.Pod {
 	t.Helper()
-	result, err := manifest.Load([]manifest.Source{{Name: "pod.yaml", Data: []byte(`
+	return monitoredPod(t, `
 readinessGates: [{conditionType: example.com/warm}]
 containers:
 - {name: web, livenessProbe: {tcpSocket: {port: 1}, initialDelaySeconds: 3600}}
-- {name: slow, startupProbe: {tcpSocket: {port: 1}, initialDelaySeconds: 3600}}`)}}, manifest.Options{})
+- {name: slow, startupProbe: {tcpSocket: {port: 1}, initialDelaySeconds: 3600}}`)
+}
+
+func monitoredPod(t *testing.T, text string, relayed ...pod.ProbeName) *pod.Pod {
+	t.Helper()
+	result, err := manifest.Load([]manifest.Source{{Name: "pod.yaml", Data: []byte(text)}}, manifest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	assumed := &runtimes.Assumed{Handlers: handlers.Environment{Host: "127.0.0.1", Secrets: &handlers.Secrets{}}}
-	p := pod.New(result.Pods[0], pod.Options{Runtime: assumed, Log: zap.NewNop()})
+	p := pod.New(result.Pods[0], pod.Options{Runtime: assumed, Log: zap.NewNop(), Relay: relayed})
 	t.Cleanup(func() {
 		p.Terminate()
 		p.Run()

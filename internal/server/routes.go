@@ -1,10 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
+	"syscall"
 
+	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -13,6 +16,12 @@ func podRoutes(p Pod, metrics http.Handler, token TokenSource) http.Handler {
 	r := commonRoutes(p, metrics, token)
 	r.handleHealth(p, "container", p.ContainerHealth)
 	r.Handle("GET /status", paced(servePodStatus(p, token)))
+	r.handleTargeted("/restart", serveRestart(func(container string) (string, error) {
+		return "restarting " + cmp.Or(container, "the container"), p.Restart(container)
+	}))
+	r.handleTargeted("/signal", serveSignal(func(container string, sig syscall.Signal) (string, error) {
+		return "sent " + process.SignalName(sig) + " to " + cmp.Or(container, "the container"), p.Signal(container, sig)
+	}))
 	return r
 }
 

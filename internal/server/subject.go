@@ -1,9 +1,11 @@
 package server
 
 import (
+	"context"
 	"syscall"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -25,6 +27,10 @@ type Pod interface {
 	Subject
 	ContainerHealth(question spec.ProbeType, container string) (reasons []string, found bool)
 	Status() *status.Document
+	Relay(ctx context.Context, container string, probe spec.ProbeType) (pod.RelayAnswer, error)
+	// For Restart and Signal, an empty name means the only regular container.
+	Restart(container string) error
+	Signal(container string, sig syscall.Signal) error
 }
 
 // Workloads is all that up runs. A target is a workload, a pod, or a pod's container.

@@ -4,13 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -64,26 +61,14 @@ func serveRestart(restart func(target string) (done string, err error)) http.Han
 
 func serveSignal(send func(target string, sig syscall.Signal) (done string, err error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		sig, err := ParseSignal(r.URL.Query().Get("signal"))
+		sig, err := process.ParseSignal(r.URL.Query().Get("signal"))
 		if err != nil {
-			reply(w, http.StatusBadRequest, err.Error())
+			reply(w, http.StatusBadRequest, safetext.OneLine(err.Error()))
 			return
 		}
 		done, err := send(r.PathValue("target"), sig)
 		replyOutcome(w, done, err)
 	}
-}
-
-// ParseSignal takes what kill does: HUP, SIGHUP, hup or 1.
-func ParseSignal(text string) (syscall.Signal, error) {
-	const highest = 64
-	if sig := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(text), "SIG")); sig != 0 {
-		return sig, nil
-	}
-	if number, err := strconv.Atoi(text); err == nil && number > 0 && number <= highest {
-		return syscall.Signal(number), nil
-	}
-	return 0, fmt.Errorf("%.40q is not a signal, such as HUP, SIGUSR1 or 15", text)
 }
 
 func replyOutcome(w http.ResponseWriter, done string, err error) {
