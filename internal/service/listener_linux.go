@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -137,12 +138,12 @@ func (l *listener) accept(uint32) {
 }
 
 func bindProblem(addr netip.AddrPort, err error) string {
-	switch err {
-	case unix.EADDRINUSE:
+	switch {
+	case errors.Is(err, unix.EADDRINUSE):
 		return fmt.Sprintf("port %[1]d is in use; stop the program that has it (ss -ltnp 'sport = %[1]d' names it), or choose another port", addr.Port())
-	case unix.EACCES:
+	case errors.Is(err, unix.EACCES):
 		return fmt.Sprintf("port %[1]d needs a privilege; choose one from 1024 up, grant CAP_NET_BIND_SERVICE, or run sysctl net.ipv4.ip_unprivileged_port_start=%[1]d", addr.Port())
-	case unix.EADDRNOTAVAIL:
+	case errors.Is(err, unix.EADDRNOTAVAIL):
 		return fmt.Sprintf("%s is not an address of this machine; choose one that is, or 0.0.0.0 for all", addr.Addr())
 	}
 	return "cannot listen: " + err.Error()

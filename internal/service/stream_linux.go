@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -75,7 +76,7 @@ func (s *side) receive(buffer []byte, flags int, to *side) []byte {
 	n, err := transfer(unix.SYS_RECVFROM, s.fd, buffer, flags)
 	switch {
 	case err != nil:
-		s.readable, s.broken = false, s.broken || err != unix.EAGAIN
+		s.readable, s.broken = false, s.broken || !errors.Is(err, unix.EAGAIN)
 		return nil
 	case n > 0:
 		s.readable = n == len(buffer) || s.readToEnd
@@ -94,7 +95,7 @@ func (s *side) send(data []byte) (sent int) {
 	for sent < len(data) && s.writable {
 		n, err := transfer(unix.SYS_SENDTO, s.fd, data[sent:], unix.MSG_NOSIGNAL)
 		if err != nil {
-			s.writable, s.broken = false, s.broken || err != unix.EAGAIN
+			s.writable, s.broken = false, s.broken || !errors.Is(err, unix.EAGAIN)
 			break
 		}
 		sent += n
