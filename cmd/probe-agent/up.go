@@ -1,7 +1,46 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func newUpCommand(*logFlags) *cobra.Command {
-	return &cobra.Command{Use: "up", Short: "Run every workload on this machine, with Services and rollouts", Example: "  probe-agent up -f app/"}
+	"github.com/probe-agent/probe-agent/internal/up"
+	"github.com/probe-agent/probe-agent/internal/up/child"
+)
+
+func newUpCommand(log *logFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "up -f FILE|DIR [flags]",
+		Short: "Run every workload on this machine, with Services and rollouts",
+		Long: `Run Deployments, StatefulSets, DaemonSets, Pods, Jobs and CronJobs as local processes, with their Services,
+ConfigMaps and Secrets. An edit of the files rolls out, gated on readiness.
+SIGTERM or SIGINT stops every pod gracefully, and a second SIGINT kills them.
+With nothing but Jobs it ends with them: status 0 if all completed, else 1.`,
+		Example: `  probe-agent up -f app/
+  probe-agent up -f app/ --publish web=0.0.0.0:8080 --entrypoint redis=redis-server`,
+	}
+	in := addFileFlags(cmd)
+	var options up.Options
+	addAgentFlags(cmd, &options.Options)
+	addBackoffFlags(cmd, &options.Pods.Backoff)
+	addEntrypointFlag(cmd, &options.Entrypoints)
+	cmd.Flags().Var(&options.Publish, "publish", "also serve a Service's port on this address (repeatable)")
+	options.Pods.Prefix = true
+	cmd.Args = noArguments
+	cmd.RunE = func(*cobra.Command, []string) error {
+		parsed, err := in.parsed()
+		if err != nil {
+			return err
+		}
+		options.Log = log.options()
+		code, err := up.Run(parsed, options)
+		if err != nil {
+			return err
+		}
+		return &exitError{code: code}
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: child.Command + " NAME", Short: "Supervise one pod for up, which starts this itself", Hidden: true,
+		RunE: func(*cobra.Command, []string) error { return child.Serve() },
+	})
+	return cmd
 }

@@ -1,0 +1,111 @@
+package up
+
+import (
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/probe-agent/probe-agent/internal/agent"
+	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/safetext"
+)
+
+// adopt puts a definition in force, whole or not at all. By its return the status shows the rollouts that follow.
+func (m *machine) adopt(d *definition) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stopping {
+		return nil
+	}
+	services, err := m.placeServices(d)
+	if err != nil {
+		return err
+	}
+	m.logNewServices(services)
+	m.definition, m.services = d, services
+	m.logWarnings(d)
+	m.assignControllers(d)
+	for p := range m.replicas() {
+		if contents, err := m.contents(p); err != nil {
+			p.log.Warn("keeps its files and variables as they were", zap.String("error", safetext.OneLine(err.Error())))
+		} else {
+			p.child.Update(contents)
+		}
+	}
+	m.reconcile()
+	m.stir() // the loop's alarm may be out of date
+	return nil
+}
+
+// Locked: assignControllers gives each workload its controller, the same one as before if it had one.
+func (m *machine) assignControllers(d *definition) {
+	byKey, jobs := map[string]*controller{}, map[*controller][]*controller{}
+	for _, c := range m.controllers {
+		if c.owner == nil {
+			byKey[c.blueprint.key()] = c
+		} else {
+			jobs[c.owner] = append(jobs[c.owner], c)
+		}
+	}
+	var next []*controller
+	for _, b := range d.blueprints {
+		c := byKey[b.key()]
+		if c == nil {
+			c = &controller{}
+		}
+		if c.blueprint == nil || c.removed {
+			c.begin(b.template.Name) // any pods that it has are on their way out
+		}
+		c.setBlueprint(b)
+		next = append(append(next, c), jobs[c]...)
+	}
+	for _, c := range m.controllers {
+		if !slices.Contains(next, c) {
+			if !c.removed {
+				m.agent.Log.Info(c.title() + " is no longer in the input")
+			}
+			c.removed, next = true, append(next, c)
+		}
+	}
+	m.controllers = next
+}
+
+// Locked.
+func (m *machine) logNewServices(services []served) {
+	for _, s := range services {
+		if !slices.ContainsFunc(m.services, func(old served) bool { return old.address == s.address }) {
+			m.agent.Log.Info("Service/"+s.Name+" has its address", zap.Stringer("address", s.address))
+		}
+	}
+}
+
+// Locked: logWarnings says what is odd about the input, but not again with each edit of something else.
+func (m *machine) logWarnings(d *definition) {
+	said := map[string]bool{}
+	say := func(log func(string, ...zap.Field), gist, line string) {
+		if !m.said[gist] && !said[gist] {
+			log(safetext.OneLine(line))
+		}
+		said[gist] = true
+	}
+	log := m.agent.Log
+	for _, warning := range d.warnings {
+		say(log.Warn, warning.Origin.Field+warning.Message, warning.String())
+	}
+	if err := m.options.Publish.check(d.services); err != nil {
+		say(log.Warn, err.Error(), err.Error())
+	}
+	for _, b := range d.blueprints {
+		m.agent.Handlers.Secrets.Learn(b.template)
+		for _, warning := range b.warnings {
+			say(log.Warn, b.key()+warning, b.template.Workload()+" "+warning)
+		}
+		for _, finding := range lint.Warnings(b.template) {
+			say(log.Warn, b.key()+finding.Container+finding.Message, finding.String())
+		}
+		if ignored := agent.IgnoredSettings(b.template, true, m.options.Pods.EnforceLimits); ignored != "" {
+			say(log.Info, ignored, ignored)
+		}
+	}
+	m.said = said
+}

@@ -1,0 +1,124 @@
+package up
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+// These checks are of the input as a whole.
+
+func (d *definition) checkCount() spec.Problems {
+	total := 0
+	var largest *blueprint
+	for _, b := range d.blueprints {
+		if total += b.goal.MostAtOnce(); largest == nil || b.goal.MostAtOnce() > largest.goal.MostAtOnce() {
+			largest = b
+		}
+	}
+	if total <= maxPods {
+		return nil
+	}
+	return spec.Problems{{
+		Origin: largest.template.Controller.Origin,
+		Message: fmt.Sprintf("the input asks for %d pods, %d of them here, and up runs at most %d",
+			total, largest.goal.MostAtOnce(), maxPods),
+	}}
+}
+
+// checkNames refuses an object that is there twice, and pods that would share a name: logs, status
+// and the state directory know a pod by its name alone.
+func (d *definition) checkNames() (problems spec.Problems) {
+	objects, pods := map[string]*blueprint{}, map[string]*blueprint{}
+	for _, b := range d.blueprints {
+		if first := objects[b.key()]; first != nil {
+			problems = append(problems, repeated(b.template.Workload(), b.template.Object, first.template.Object))
+			continue
+		}
+		objects[b.key()] = b
+		for _, name := range b.steadyNames() {
+			if other := pods[name]; other != nil {
+				problems = append(problems, spec.Problem{Origin: b.template.Object, Message: fmt.Sprintf(
+					"%s at %s has a pod named %s too, and up needs each name once, whatever the namespace",
+					other.template.Workload(), other.template.Object.Position, name)})
+				break
+			}
+			pods[name] = b
+		}
+	}
+	return problems
+}
+
+func repeated(object string, origin, first spec.Origin) spec.Problem {
+	return spec.Problem{Origin: origin, Message: fmt.Sprintf("%s is also at %s; give it once", object, first.Position)}
+}
+
+// checkPorts refuses two workloads that declare the same port, if it cannot move. One would fail to
+// listen, and its probes would pass on the strength of the other. A Job's pods wait for no traffic,
+// and often carry a server's ports only because the template was copied.
+func (d *definition) checkPorts() (problems spec.Problems) {
+	holders := map[port]*blueprint{}
+	for _, b := range d.blueprints {
+		for _, fixed := range b.ports.fixed {
+			switch other := holders[fixed.port]; {
+			case !fixed.declared || b.goal.Manner == workload.Batch || b.goal.Replicas == 0:
+			case other == nil:
+				holders[fixed.port] = b
+			case other.key() != b.key():
+				problems = append(problems, spec.Problem{Origin: fixed.origin, Message: fmt.Sprintf(
+					"%s has this port too, and pods share the machine's network: %s", other.template.Workload(), fixed.mend())})
+			}
+		}
+	}
+	return problems
+}
+
+// checkServices also warns of what a Service asks for and does not get.
+func (d *definition) checkServices() (problems spec.Problems) {
+	seen := map[string]*spec.Service{}
+	for _, s := range d.services {
+		problems = append(problems, s.Invalid...)
+		if first := seen[serviceKey(s)]; first != nil {
+			problems = append(problems, repeated("Service/"+s.Name, s.Origin, first.Origin))
+		}
+		seen[serviceKey(s)] = s
+		selected := slices.DeleteFunc(slices.Clone(d.blueprints), func(b *blueprint) bool { return !b.maySelect(s) })
+		switch {
+		case s.ExternalName != "":
+			d.warn(s.Origin, "Service/"+s.Name+" is skipped, since /etc/hosts cannot hold an alias; use "+s.ExternalName+" itself")
+		case len(selected) == 0:
+			d.warn(s.Origin, "Service/"+s.Name+" selects no workload of the input, so it refuses every connection")
+		case s.Sticky:
+			d.warn(s.Origin, "sessionAffinity is ignored, since every client has the same address")
+		}
+		for _, p := range s.Ports {
+			hasTarget := func(b *blueprint) bool {
+				_, found := p.Target(b.template)
+				return found
+			}
+			if len(selected) > 0 && !slices.ContainsFunc(selected, hasTarget) {
+				d.warn(p.Origin, fmt.Sprintf("no pod that the Service selects has a port named %q", p.TargetName))
+			}
+		}
+	}
+	d.services = slices.DeleteFunc(slices.Clone(d.services), func(s *spec.Service) bool { return s.ExternalName != "" })
+	return problems
+}
+
+// checkVolumeNames catches a misspelt --volume, which would leave data in a volume that goes with its pod.
+func checkVolumeNames(directories map[string]string, source *manifest.Result) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(directories)) {
+		hasIt := func(p *spec.Pod) bool {
+			return slices.ContainsFunc(p.Volumes, func(v spec.Volume) bool { return v.Name == name })
+		}
+		if !slices.ContainsFunc(source.Pods, hasIt) {
+			err = errors.Join(err, fmt.Errorf("--volume: no workload has a volume named %q", name))
+		}
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package child
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/agent"
+	"github.com/probe-agent/probe-agent/internal/handlers"
+	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/poll"
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/runtimes"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// supervisor is the child's side: one pod, and no servers.
+type supervisor struct {
+	reporter *reporter
+	secrets  *handlers.Secrets
+	local    *runtimes.Local
+	pod      *pod.Pod
+}
+
+// Serve runs the pod that the parent hands over, to its end.
+func Serve() error {
+	// Ignoring these would pass on to the containers. SIGHUP comes to a stopped child whose parent dies.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	stopSignals := make(chan os.Signal, 1)
+	signal.Notify(stopSignals, syscall.SIGTERM, syscall.SIGINT)
+	// Under a name of its own, a child outlives `pkill -9 probe-agent`, and can clear up after it.
+	_ = os.WriteFile("/proc/self/comm", []byte("up-pod"), 0)
+
+	conn, err := net.FileConn(os.Stdin)
+	if err != nil {
+		return errors.New("this command is for `probe-agent up` to start")
+	}
+	orders := json.NewDecoder(conn)
+	var setup Setup
+	if err := orders.Decode(&setup); err != nil {
+		return fmt.Errorf("cannot read the pod: %w", err)
+	}
+	s := &supervisor{reporter: newReporter(conn, setup), secrets: &handlers.Secrets{}}
+	reaper := process.NewReaper()
+	defer reaper.Close()
+	if err := s.open(setup, reaper); err != nil {
+		s.reporter.send(report{Error: err.Error(), Last: true})
+		return nil
+	}
+	go s.obey(orders)
+	finish := s.reporter.start(s.pod, stopSignals)
+	s.pod.Run()
+	if err := s.local.Close(); err != nil {
+		s.reporter.warn(fmt.Errorf("cannot be sure that no descendant is left: %w", err))
+	}
+	finish()
+	return nil
+}
+
+// LocalOptions is how a pod of `up` runs, less where its output goes.
+func (s Settings) LocalOptions() runtimes.LocalOptions {
+	return runtimes.LocalOptions{MountVolumes: true, Volumes: s.Volumes, QoS: true, WaitForEnv: true, NoInput: true}
+}
+
+func (s *supervisor) open(setup Setup, reaper *process.Reaper) (err error) {
+	if err := reaper.AdoptOrphans(); err != nil {
+		s.reporter.warn(fmt.Errorf("descendants that leave their process group will not be found: %w", err))
+	}
+	s.secrets.Learn(setup.Pod)
+	env := handlers.Environment{Host: setup.Host, Version: setup.Version, Secrets: s.secrets}
+	env.Poller, _ = poll.New() // without one, probes only cost a little more
+
+	options := setup.LocalOptions()
+	options.Hosts, options.Warn = setup.Hosts, s.reporter.warn
+	newFramer(os.Stdout).attach(&options, setup)
+	if s.local, err = runtimes.OpenLocal(setup.Pod, reaper, env, options); err != nil {
+		return err
+	}
+	s.pod = pod.New(setup.Pod, pod.Options{
+		Runtime: s.local, Poller: env.Poller, Backoff: setup.Backoff, Host: env.Host, Version: setup.Version,
+		ReportOnly: setup.ReportOnly, Eager: setup.Eager, EnforceLimits: setup.EnforceLimits, Previous: setup.Previous,
+		Observers: []pod.Observer{s.reporter.observe}, ObserveAttempts: setup.Attempts,
+	})
+	s.pauseUntil(setup.PausedUntil)
+	agent.ReserveThreads()
+	agent.TuneGoRuntime(setup.Pod)
+	return nil
+}
+
+// obey carries out orders until the parent is gone.
+func (s *supervisor) obey(orders *json.Decoder) {
+	for {
+		var o order
+		if orders.Decode(&o) != nil {
+			s.pod.Kill()
+			return
+		}
+		answer, err := s.carryOut(o)
+		if err != nil {
+			_, answer.NotFound = errors.AsType[status.NotFoundError](err)
+			answer.Error = err.Error()
+		}
+		if answer.ID = o.ID; o.ID != 0 {
+			s.reporter.send(answer)
+		} else if err != nil {
+			s.reporter.warn(err)
+		}
+	}
+}
+
+func (s *supervisor) carryOut(o order) (answer report, err error) {
+	switch o.Verb {
+	case update:
+		s.secrets.Learn(o.Contents.Pod)
+		err = errors.Join(s.local.Update(o.Contents.Pod), s.local.SetHosts(o.Contents.Hosts))
+	case terminate:
+		s.pod.Terminate()
+	case kill:
+		s.pod.Kill()
+	case pause:
+		s.pauseUntil(o.Until)
+	case resume:
+		s.pod.Resume()
+	case snapshot:
+		answer.Status = s.pod.Status()
+	case measure:
+		answer.Measurements = new(s.pod.Measure())
+	case setGate:
+		err = s.pod.SetGate(o.Name, o.Open)
+	case restart:
+		err = s.pod.Restart(o.Name)
+	case sendSignal:
+		err = s.pod.Signal(o.Name, o.Signal)
+	}
+	return answer, err
+}
+
+func (s *supervisor) pauseUntil(end time.Time) {
+	if left := time.Until(end); left > 0 {
+		s.pod.Pause(left.Round(10 * time.Millisecond))
+	}
+}

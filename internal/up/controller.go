@@ -1,0 +1,146 @@
+package up
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+// keptPods is how many ended pods of a Job the status goes on showing.
+const keptPods = 50
+
+// controller is one workload as it runs. All of it is behind machine.mu.
+type controller struct {
+	name      string
+	blueprint *blueprint
+	// restarts counts the user's requests, each of which makes a new revision.
+	restarts int
+	revision string
+	// blueprints has each revision that pods may still be made from.
+	blueprints map[string]*blueprint
+	state      workload.State
+	// pods and ended are oldest first.
+	pods  []*replica
+	ended []*status.Document
+	// removed is set when it is no longer wanted. It is forgotten with its last pod.
+	removed bool
+	// announced is the standing that the log has had. started is set once it has been available.
+	announced status.Workload
+	started   bool
+
+	// owner is the CronJob that made this Job. The rest is a CronJob's own.
+	owner                   *controller
+	since, lastRun, nextRun time.Time
+}
+
+// begin makes it a workload with no past.
+func (c *controller) begin(name string) {
+	*c = controller{name: name, pods: c.pods, blueprints: map[string]*blueprint{}, since: time.Now()}
+}
+
+func (c *controller) setBlueprint(b *blueprint) {
+	revision := revisionOf(b, c.restarts)
+	if revision != c.revision {
+		c.ended = nil
+	}
+	c.blueprint, c.revision, c.blueprints[revision] = b, revision, b
+}
+
+func (c *controller) kind() string {
+	if c.owner != nil {
+		return "Job"
+	}
+	return c.blueprint.template.Kind
+}
+
+func (c *controller) title() string { return c.kind() + "/" + c.name }
+
+func (c *controller) isCronJob() bool { return c.blueprint.cron != nil && c.owner == nil }
+
+// isService reports whether its pods are meant to be available, rather than to end.
+func (c *controller) isService() bool { return !c.removed && c.blueprint.goal.Manner != workload.Batch }
+
+// finished is for a Job.
+func (c *controller) finished() bool {
+	progress := c.state.Standing().Progress
+	return progress == status.ProgressDone || progress == status.ProgressFailed
+}
+
+func (c *controller) goal() workload.Goal {
+	goal := c.blueprint.goal
+	goal.Revision = c.revision
+	return goal
+}
+
+func (c *controller) decide(stopping bool, now time.Time) (plan workload.Plan) {
+	var pods []workload.Pod
+	var asked []string
+	for _, p := range c.pods {
+		view := p.Pod
+		if !p.Terminating && (stopping || c.removed || p.leaving) {
+			view.Terminating, asked = true, append(asked, p.Name)
+		}
+		pods = append(pods, view)
+	}
+	if !c.removed && !c.isCronJob() {
+		c.state, plan = workload.Decide(c.goal(), c.state, pods, now)
+	}
+	maps.DeleteFunc(c.blueprints, func(revision string, _ *blueprint) bool { return revision != c.revision && !c.state.Needs(revision) })
+	if stopping {
+		plan = workload.Plan{}
+	}
+	plan.Stop = append(plan.Stop, asked...)
+	return plan
+}
+
+func (c *controller) markTerminating(names []string) (marked []*replica) {
+	for _, p := range c.pods {
+		if slices.Contains(names, p.Name) {
+			p.Terminating, p.dismissedAt, marked = true, time.Now(), append(marked, p)
+		}
+	}
+	return marked
+}
+
+// forget takes note of a pod that is gone. last is its final snapshot, or nil.
+func (c *controller) forget(p *replica, outcome workload.Outcome, last *status.Document) {
+	c.pods = slices.DeleteFunc(c.pods, func(other *replica) bool { return other == p })
+	if !p.Terminating {
+		c.state = c.state.Ended(c.goal(), p.Pod, outcome, time.Now())
+	}
+	manner := c.blueprint.goal.Manner
+	if last != nil && p.Revision == c.revision && (manner == workload.Batch || manner == workload.Bare && !p.Terminating) {
+		c.ended = append(c.ended[max(len(c.ended)-keptPods+1, 0):], last)
+	}
+}
+
+// Locked: announce logs the turns in a workload's progress, and passes on the news of a stuck rollout.
+func (m *machine) announce(c *controller) {
+	was, is := c.announced, c.state.Standing()
+	c.started = c.started || is.Condition(status.WorkloadAvailable).Status == status.True
+	reason := func(w status.Workload) string { return w.Condition(status.WorkloadProgressing).Reason }
+	turned := is.Revision != was.Revision || is.DesiredReplicas != was.DesiredReplicas || reason(is) != reason(was) ||
+		is.Progress != was.Progress && is.Progress != status.ProgressRolling
+	if c.announced = is; !turned || m.stopping {
+		return
+	}
+	log, title := m.agent.Log, safetext.OneLine(c.title())
+	switch {
+	case is.Progress == status.ProgressRolling && is.Revision != was.Revision:
+		log.Info(title + " is rolling out revision " + is.Revision)
+	case is.Progress == status.ProgressRolling, is.Progress == status.ProgressRunning:
+		log.Info(title + " is under way: " + is.Message)
+	case is.Progress == status.ProgressDone && c.isService():
+		log.Info(title + " is rolled out: " + is.Message)
+	case is.Progress == status.ProgressDone:
+		log.Info(title + " is complete: " + is.Message)
+	case is.Progress == status.ProgressFailed:
+		log.Error(title + " has failed: " + is.Message)
+	case is.Progress == status.ProgressStuck:
+		log.Error(title + " is stuck (ProgressDeadlineExceeded), and any old pods serve on: " + is.Message)
+	}
+}

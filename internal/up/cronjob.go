@@ -1,0 +1,98 @@
+package up
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+// wallClockCheck is the longest wait for a scheduled time. Timers stand still while the machine sleeps,
+// and do not follow a clock that is set.
+const wallClockCheck = time.Minute
+
+// Locked: schedule makes the Jobs that are due, and returns when to look again.
+func (m *machine) schedule(now time.Time) (wake time.Time) {
+	for _, c := range slices.Clone(m.controllers) {
+		if !c.isCronJob() || c.removed || m.stopping {
+			continue
+		}
+		jobs := m.jobsOf(c)
+		active := slices.DeleteFunc(slices.Clone(jobs), func(job *controller) bool { return job.finished() && len(job.pods) == 0 })
+		plan := workload.DecideCron(*c.blueprint.cron, c.since, len(active), now)
+		if c.nextRun = plan.Next; !plan.Next.IsZero() {
+			wake = workload.Earliest(wake, now.Add(min(plan.Next.Sub(now), wallClockCheck)))
+		}
+		history := c.blueprint.template.Controller.Cron
+		trimHistory(jobs, status.ProgressDone, history.SuccessfulHistory)
+		trimHistory(jobs, status.ProgressFailed, history.FailedHistory)
+		if plan.Run.IsZero() {
+			continue
+		}
+		for _, job := range active {
+			job.removed = job.removed || plan.StopActive
+		}
+		c.since = plan.Run
+		m.addJob(c, plan.Run, len(m.jobsOf(c)))
+	}
+	return wake
+}
+
+// Locked: jobsOf is oldest first.
+func (m *machine) jobsOf(cronJob *controller) []*controller {
+	return slices.DeleteFunc(slices.Clone(m.controllers), func(c *controller) bool { return c.owner != cronJob || c.removed })
+}
+
+func trimHistory(jobs []*controller, ending status.Progress, keep int) {
+	for _, job := range slices.Backward(jobs) {
+		// One whose end has yet to be announced is kept until it has been.
+		if job.announced.Progress == ending {
+			keep--
+			job.removed = keep < 0
+		}
+	}
+}
+
+// Locked: addJob skips the run if Jobs that never end have filled the machine.
+func (m *machine) addJob(cronJob *controller, scheduled time.Time, earlier int) {
+	pods := cronJob.blueprint.goal.MostAtOnce()
+	for range m.replicas() {
+		pods++
+	}
+	if pods > maxPods || earlier >= maxPods {
+		m.agent.Log.Error(fmt.Sprintf("%s skips a run, since up runs at most %d pods; set concurrencyPolicy or activeDeadlineSeconds", cronJob.title(), maxPods))
+		return
+	}
+	// Kubernetes names a Job for its minute. @every can be more often than that.
+	stamp := scheduled.Unix()
+	if stamp%60 == 0 {
+		stamp /= 60
+	}
+	job := &controller{}
+	job.begin(fmt.Sprint(cronJob.name, "-", stamp))
+	job.setBlueprint(cronJob.blueprint)
+	job.owner, cronJob.lastRun = cronJob, scheduled
+	place := slices.Index(m.controllers, cronJob) + 1
+	for place < len(m.controllers) && m.controllers[place].owner == cronJob {
+		place++
+	}
+	m.controllers = slices.Insert(m.controllers, place, job)
+}
+
+func (c *controller) cronJobStanding() status.Workload {
+	w := status.Workload{
+		Revision: c.revision, Conditions: []status.Condition{}, Progress: status.ProgressDone,
+		Schedule: c.blueprint.template.Controller.Cron.Schedule, LastScheduleTime: c.lastRun.UTC(), NextScheduleTime: c.nextRun.UTC(),
+	}
+	switch {
+	case c.blueprint.cron.Suspended:
+		w.Message = "suspended"
+	case c.nextRun.IsZero():
+		w.Message = "the schedule has no further run"
+	default:
+		w.Message = "next run at " + c.nextRun.Format("2006-01-02 15:04:05 MST")
+	}
+	return w
+}

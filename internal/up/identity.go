@@ -1,0 +1,87 @@
+package up
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+// revisionOf names a template. Each `restart` makes the same template a new revision.
+func revisionOf(b *blueprint, restarts int) string {
+	sum := sha256.Sum256(fmt.Append(nil, b.template.Controller.TemplateHash, " ", restarts))
+	return fmt.Sprintf("%x", sum[:4])
+}
+
+// randomSuffix has no vowels, and so spells no words.
+func randomSuffix() string {
+	const alphabet = "bcdfghjklmnpqrstvwxz2456789"
+	var suffix [5]byte
+	for i := range suffix {
+		suffix[i] = alphabet[rand.IntN(len(alphabet))]
+	}
+	return string(suffix[:])
+}
+
+// identify gives a pod the name, labels and variables that its controller would. owner is the workload's
+// name, which for a CronJob's pod is that of its Job.
+func (b *blueprint) identify(owner string, start workload.Start) spec.Instance {
+	index := strconv.Itoa(start.Index)
+	id := spec.Instance{Name: owner + "-" + randomSuffix()}
+	switch kind := b.template.Kind; {
+	case kind == "Pod":
+		id.Name = owner
+	case kind == "StatefulSet":
+		id.Name = owner + "-" + index
+		id.Labels = spec.Labels{"statefulset.kubernetes.io/pod-name": id.Name, "apps.kubernetes.io/pod-index": index}
+	case b.goal.Manner == workload.Batch:
+		id.Labels = spec.Labels{"job-name": owner, "batch.kubernetes.io/job-name": owner}
+		if b.goal.Job.Indexed {
+			const key = "batch.kubernetes.io/job-completion-index"
+			id.Name, id.Labels[key], id.Annotations = owner+"-"+index+"-"+randomSuffix(), index, spec.Annotations{key: index}
+			id.Env = []spec.EnvVar{{Name: "JOB_COMPLETION_INDEX", Value: index}}
+		}
+	case kind != "DaemonSet":
+		id.Name, id.Labels = owner+"-"+start.Revision+"-"+randomSuffix(), spec.Labels{"pod-template-hash": start.Revision}
+	}
+	id.Env = append(id.Env, spec.EnvVar{Name: "HOSTNAME", Value: id.Name})
+	return id
+}
+
+// steadyIdentities lists the pods whose names are known beforehand.
+func (b *blueprint) steadyIdentities() (ids []spec.Instance) {
+	if kind := b.template.Kind; kind == "Pod" || kind == "StatefulSet" {
+		for i := range min(b.goal.Replicas, maxPods) {
+			ids = append(ids, b.identify(b.template.Name, workload.Start{Index: b.goal.FirstOrdinal + i}))
+		}
+	}
+	return ids
+}
+
+func (b *blueprint) steadyNames() (names []string) {
+	for _, id := range b.steadyIdentities() {
+		names = append(names, id.Name)
+	}
+	return names
+}
+
+// labelled is the template with one pod's own labels, for selectors to look at.
+func (b *blueprint) labelled(id spec.Instance) *spec.Pod {
+	pod := *b.template
+	pod.Labels = spec.Labels{}
+	maps.Copy(pod.Labels, b.template.Labels)
+	maps.Copy(pod.Labels, id.Labels)
+	return &pod
+}
+
+// maySelect reports whether the Service selects any pod that the workload can be known to have.
+func (b *blueprint) maySelect(s *spec.Service) bool {
+	_, choosesByName := s.Selector["statefulset.kubernetes.io/pod-name"]
+	return s.Selects(b.template) ||
+		choosesByName && slices.ContainsFunc(b.steadyIdentities(), func(id spec.Instance) bool { return s.Selects(b.labelled(id)) })
+}

@@ -1,0 +1,76 @@
+package up
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+const tcp = "TCP"
+
+type port struct {
+	number   int
+	protocol string
+}
+
+// fixedPort is one that a pod cannot be told to give up.
+type fixedPort struct {
+	port
+	origin spec.Origin
+	// declared is false for a port that only a Service's targetPort gives away.
+	declared bool
+}
+
+func (p fixedPort) mend() string {
+	declare := ""
+	if !p.declared {
+		declare = "declare it in the container's ports, "
+	}
+	return fmt.Sprintf(`port %d cannot move; %sadd env {name: PORT, value: "%d"}, and have the app listen on $(PORT)`, p.number, declare, p.number)
+}
+
+// ports are a template's.
+type ports struct {
+	movable []int
+	fixed   []fixedPort
+}
+
+func portsOf(template *spec.Pod, services []*spec.Service) (p ports) {
+	containers := slices.DeleteFunc(template.AllContainers(), func(c *spec.Container) bool { return c.Role == spec.Init })
+	for _, c := range containers {
+		for _, declared := range c.Ports {
+			if c.Movable(declared) && !slices.Contains(p.movable, declared.Number) {
+				p.movable = append(p.movable, declared.Number)
+			}
+		}
+	}
+	for _, c := range containers {
+		for _, declared := range c.Ports {
+			p.fix(fixedPort{port{declared.Number, declared.Protocol}, c.Origin, true})
+		}
+	}
+	for _, s := range services {
+		for _, servicePort := range s.Ports {
+			// A Service's selector often fits a Job's pods by accident.
+			if target, found := servicePort.Target(template); found && s.Selects(template) && template.Controller.Job == nil {
+				p.fix(fixedPort{port{target, servicePort.Protocol}, servicePort.Origin, false})
+			}
+		}
+	}
+	return p
+}
+
+func (p *ports) fix(fixed fixedPort) {
+	if !slices.Contains(p.movable, fixed.number) && !p.holds(fixed.port) {
+		p.fixed = append(p.fixed, fixed)
+	}
+}
+
+func (p *ports) holds(wanted port) bool {
+	return slices.ContainsFunc(p.fixed, func(fixed fixedPort) bool { return fixed.port == wanted })
+}
+
+func (p *ports) clash(other *ports) bool {
+	return slices.ContainsFunc(p.fixed, func(fixed fixedPort) bool { return other.holds(fixed.port) })
+}

@@ -1,0 +1,145 @@
+package up
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/probe-agent/probe-agent/internal/pod"
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/up/child"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+// drainTime is how long a pod that has left its Services waits for its connections to end, before preStop.
+const drainTime = 2 * time.Second
+
+// replica is one pod as the parent knows it.
+type replica struct {
+	machine    *machine
+	controller *controller
+	blueprint  *blueprint
+	identity   spec.Instance
+	labelled   *spec.Pod
+	lease      lease
+	child      *child.Handle
+	log        *zap.Logger
+	logEvent   pod.Observer
+	// dismissed is closed once the pod has left its Services, to stop it.
+	dismissed chan struct{}
+
+	// These change, and are behind machine.mu.
+	workload.Pod
+	spell       int
+	leaving     bool
+	dismissedAt time.Time
+}
+
+// Locked: start reports whether it did anything. It does not while another pod holds what the new one needs.
+func (m *machine) start(c *controller, start workload.Start, now time.Time) bool {
+	b := c.blueprints[start.Revision]
+	p := &replica{machine: m, controller: c, blueprint: b, identity: b.identify(c.name, start), dismissed: make(chan struct{})}
+	p.Pod = workload.Pod{Name: p.identity.Name, Revision: start.Revision, Index: start.Index, Created: now}
+	for other := range m.replicas() {
+		if other.Name == p.Name || (other.Terminating || other.controller == c) && other.blueprint.ports.clash(&b.ports) {
+			return false // the end of that pod brings another decision
+		}
+	}
+	p.labelled, p.child, p.log = b.labelled(p.identity), child.NewHandle(), m.agent.Log.With(zap.String("pod", p.Name))
+	p.logEvent = pod.LogTo(p.log)
+
+	setup := child.Setup{Settings: m.options.Pods, PausedUntil: m.pausedUntil}
+	var err error
+	if p.lease, err = m.pool.lease(b.ports.movable, m.isReserved); err == nil {
+		setup.Contents, err = m.contents(p)
+	}
+	c.pods = append(c.pods, p)
+	go func() {
+		var phase status.Phase
+		if err == nil {
+			phase, err = p.live(setup)
+		}
+		p.end(phase, err)
+	}()
+	return true
+}
+
+// Locked: contents makes the pod from its own template and the present ConfigMaps, Secrets and Services.
+func (m *machine) contents(p *replica) (child.Contents, error) {
+	id, template := p.identity, p.blueprint.template
+	id.Ports, id.Env = p.lease.ports, slices.Concat(id.Env, m.serviceVariables(template))
+	instance, err := m.definition.source.Instantiate(template, id)
+	if err != nil {
+		// Only the present templates were checked against the present input.
+		if instance, err = p.blueprint.source.Instantiate(template, id); err != nil {
+			return child.Contents{}, err
+		}
+	}
+	// A Job's deadline is kept here, and so are its retries with new pods.
+	if instance.Controller = nil; instance.RestartPolicy == spec.RestartNever {
+		instance.BackoffLimit = nil
+	}
+	return child.Contents{Pod: instance, Hosts: m.hosts(template)}, nil
+}
+
+// live runs the pod's child to its end.
+func (p *replica) live(setup child.Setup) (status.Phase, error) {
+	alive, ended := context.WithCancel(context.Background())
+	defer ended()
+	go func() {
+		select {
+		case <-p.dismissed:
+			draining, cancel := context.WithTimeout(alive, drainTime)
+			defer cancel()
+			p.machine.proxy.Drain(draining, p.identity.Name)
+			p.child.Terminate(p.blueprint.template.GracePeriod)
+		case <-alive.Done():
+		}
+	}()
+	return p.child.Run(p.machine.agent.Reaper, setup, p.machine.output, p)
+}
+
+func (p *replica) end(phase status.Phase, err error) {
+	p.lease.release()
+	outcome, last := workload.Failed, p.child.LastStatus()
+	switch {
+	case err != nil:
+		outcome, last = workload.Lost, nil
+		p.log.Error("pod is lost", zap.String("error", safetext.OneLine(err.Error())))
+	case phase == status.PhaseSucceeded:
+		outcome = workload.Succeeded
+	}
+	m := p.machine
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p.controller.forget(p, outcome, last)
+	m.stir()
+}
+
+// Vitals implements child.Observer.
+func (p *replica) Vitals(v child.Vitals) {
+	m := p.machine
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case !v.Ready:
+		p.ReadySince = time.Time{}
+	case v.Spell != p.spell:
+		p.ReadySince, p.spell = time.Now(), v.Spell
+	}
+	// Under Never, a Job counts failed pods, and not the restarts that a container's own rules ask for.
+	if p.leaving = v.Leaving; p.blueprint.template.RestartPolicy != spec.RestartNever {
+		p.Restarts = v.Restarts
+	}
+	m.stir()
+}
+
+// Event implements child.Observer.
+func (p *replica) Event(e pod.Event) { p.logEvent(e) }
+
+// Snapshot implements child.Observer.
+func (p *replica) Snapshot(*status.Document) {}

@@ -1,0 +1,206 @@
+package up
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/service"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+func serviceKey(s *spec.Service) string { return s.Namespace + "/" + s.Name }
+
+// served is a Service with its addresses.
+type served struct {
+	*spec.Service
+	address netip.Addr
+	// ports are its TCP ports, as the proxy is to have them but for their targets.
+	ports []servedPort
+}
+
+type servedPort struct {
+	spec.ServicePort
+	proxied service.Port
+}
+
+// placeServices gives each Service of a definition its address.
+func (m *machine) placeServices(d *definition) (all []served, err error) {
+	published := m.options.Publish.byPort(d.services)
+	for _, s := range d.services {
+		entry := served{Service: s}
+		if entry.address, err = m.proxy.Address(serviceKey(s)); err != nil {
+			return nil, fmt.Errorf("Service/%s: %w", s.Name, err)
+		}
+		for i, p := range s.Ports {
+			if p.Protocol == tcp {
+				proxied := service.Port{Port: uint16(p.Port), FixedTarget: d.fixedTarget(s, p), Publish: published[&s.Ports[i]]}
+				entry.ports = append(entry.ports, servedPort{p, proxied})
+			}
+		}
+		all = append(all, entry)
+	}
+	return all, nil
+}
+
+func (d *definition) fixedTarget(s *spec.Service, p spec.ServicePort) uint16 {
+	for _, b := range d.blueprints {
+		if target, found := p.Target(b.template); found && b.ports.holds(port{target, tcp}) && b.maySelect(s) {
+			return uint16(target)
+		}
+	}
+	return 0
+}
+
+// Locked: route tells the proxy which pods get connections, and which ports to keep off.
+func (m *machine) route() {
+	config := service.Config{PodPorts: map[uint16]string{}}
+	keepOff := func(b *blueprint) {
+		for _, fixed := range b.ports.fixed {
+			if fixed.protocol == tcp {
+				config.PodPorts[uint16(fixed.number)] = b.template.Name
+			}
+		}
+	}
+	for p := range m.replicas() {
+		keepOff(p.blueprint)
+	}
+	for _, c := range m.controllers {
+		if !c.removed && c.blueprint.goal.Replicas > 0 {
+			keepOff(c.blueprint)
+		}
+	}
+	for _, s := range m.services {
+		entry := service.Service{Name: serviceKey(s.Service)}
+		for _, p := range s.ports {
+			p.proxied.Targets = m.targets(s.Service, p.ServicePort)
+			entry.Ports = append(entry.Ports, p.proxied)
+		}
+		config.Services = append(config.Services, entry)
+	}
+	m.proxy.Apply(config)
+}
+
+// Locked.
+func (m *machine) targets(s *spec.Service, servicePort spec.ServicePort) (targets []service.Target) {
+	for p := range m.replicas() {
+		if p.Terminating || p.ReadySince.IsZero() && !s.PublishNotReady || !s.Selects(p.labelled) {
+			continue
+		}
+		// A Job's pod that declares no such port is not the one that listens there.
+		number, found := servicePort.Target(p.labelled)
+		moved, accidental := p.lease.ports[number], p.blueprint.goal.Manner == workload.Batch && !p.blueprint.ports.holds(port{number, tcp})
+		if found && (moved != 0 || !accidental) {
+			targets = append(targets, service.Target{Pod: p.Name, Addr: netip.AddrPortFrom(m.podAddress, uint16(cmp.Or(moved, number)))})
+		}
+	}
+	return targets
+}
+
+// Locked: isReserved reports whether a port is spoken for by a Service, or by a pod that may not have bound it yet.
+func (m *machine) isReserved(number int) bool {
+	uses := func(p servedPort) bool {
+		return p.Port == number || slices.ContainsFunc(p.proxied.Publish, func(a netip.AddrPort) bool { return int(a.Port()) == number })
+	}
+	return slices.ContainsFunc(m.services, func(s served) bool { return slices.ContainsFunc(s.ports, uses) }) ||
+		slices.ContainsFunc(m.controllers, func(c *controller) bool { return c.blueprint.ports.holds(port{number, tcp}) })
+}
+
+func (s served) isBeside(pod *spec.Pod) bool {
+	return s.Namespace == pod.Namespace || s.AnyNamespace || pod.AnyNamespace
+}
+
+// Locked: serviceVariables are those of the Services in the pod's namespace. The Docker-style ones,
+// such as REDIS_PORT=tcp://…, are left out: they are mostly known for breaking apps that expect a number.
+func (m *machine) serviceVariables(pod *spec.Pod) (env []spec.EnvVar) {
+	variable := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
+	for _, s := range m.services {
+		if !s.isBeside(pod) || len(s.Ports) == 0 {
+			continue
+		}
+		prefix := variable(s.Name) + "_SERVICE_"
+		env = append(env, spec.EnvVar{Name: prefix + "HOST", Value: s.address.String()}, spec.EnvVar{Name: prefix + "PORT", Value: strconv.Itoa(s.Ports[0].Port)})
+		for _, p := range s.Ports {
+			if p.Name != "" {
+				env = append(env, spec.EnvVar{Name: prefix + "PORT_" + variable(p.Name), Value: strconv.Itoa(p.Port)})
+			}
+		}
+	}
+	return env
+}
+
+// Locked: hosts has the lines of /etc/hosts that stand in for a cluster's DNS, as seen from a pod.
+// It is nil without Services, so that such a pod needs no namespace.
+func (m *machine) hosts(pod *spec.Pod) (lines []string) {
+	for _, s := range m.services {
+		add := func(address netip.Addr, name string) {
+			qualified := name + "." + s.Namespace
+			line := fmt.Sprintf("%s %[2]s.svc.cluster.local %[2]s.svc %[2]s", address, qualified)
+			if s.isBeside(pod) {
+				line += " " + name
+			}
+			lines = append(lines, line)
+		}
+		add(s.address, s.Name)
+		// A name cannot carry a port, so only a StatefulSet's pod that keeps its ports has one of its own.
+		for _, b := range m.definition.blueprints {
+			if set := b.template.Controller.StatefulSet; set != nil && set.ServiceName == s.Name && s.isBeside(b.template) && len(b.ports.movable) == 0 {
+				for _, name := range b.steadyNames() {
+					add(m.podAddress, name+"."+s.Name)
+				}
+			}
+		}
+	}
+	return lines
+}
+
+// Locked.
+func (m *machine) serviceStatuses() []status.Service {
+	proxied := map[string][]service.PortStatus{}
+	for _, s := range m.proxy.Status() {
+		proxied[s.Name] = s.Ports
+	}
+	all := []status.Service{}
+	for _, s := range m.services {
+		entry := status.Service{Name: s.Name, Namespace: s.Namespace, Address: s.address.String(), Ports: []status.ServicePort{}}
+		for _, p := range s.Ports {
+			entry.Ports = append(entry.Ports, m.portStatus(s.Service, p, proxied[serviceKey(s.Service)]))
+		}
+		all = append(all, entry)
+	}
+	return all
+}
+
+// Locked.
+func (m *machine) portStatus(s *spec.Service, p spec.ServicePort, proxied []service.PortStatus) status.ServicePort {
+	entry := status.ServicePort{Name: p.Name, Port: p.Port, Endpoints: []status.ServiceEndpoint{}}
+	if p.Protocol != tcp {
+		entry.Problem = "only TCP is proxied; reach this " + p.Protocol + " port at the pod's own"
+		return entry
+	}
+	for _, target := range m.targets(s, p) {
+		entry.Endpoints = append(entry.Endpoints, status.ServiceEndpoint{Pod: target.Pod, Address: target.Addr.String()})
+	}
+	i := slices.IndexFunc(proxied, func(candidate service.PortStatus) bool { return int(candidate.Port) == p.Port })
+	if i < 0 {
+		return entry
+	}
+	var problems []string
+	for n, listener := range proxied[i].Listeners {
+		if n == 0 {
+			entry.Direct = listener.Direct
+		} else {
+			entry.Published = append(entry.Published, listener.Addr.String())
+		}
+		if listener.Problem != "" {
+			problems = append(problems, listener.Problem)
+		}
+	}
+	entry.Problem = strings.Join(problems, "; ")
+	return entry
+}

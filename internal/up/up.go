@@ -1,0 +1,85 @@
+// Package up runs every workload of an input on this machine. Package workload decides which pods
+// should exist; this one carries that out, with a child process for each pod and a proxy for the Services.
+package up
+
+import (
+	"context"
+	"os"
+	"syscall"
+
+	"go.uber.org/zap"
+
+	"github.com/probe-agent/probe-agent/internal/agent"
+	"github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/metrics"
+	"github.com/probe-agent/probe-agent/internal/service"
+	"github.com/probe-agent/probe-agent/internal/up/child"
+)
+
+// Options is what `up` takes.
+type Options struct {
+	agent.Options
+	Entrypoints input.Entrypoints
+	Publish     Publications
+	// Pods gets the rest of its fields from the agent's options.
+	Pods child.Settings
+}
+
+// Run keeps the input's workloads running until it is told to stop, or they are all Jobs and have ended.
+// After an error nothing has been started.
+func Run(in *input.Input, options Options) (exitCode int, err error) {
+	if err := agent.CheckBackoff(&options.Pods.Backoff); err != nil {
+		return 0, err
+	}
+	files := agent.StatFiles(in.Files)
+	first, err := readFirst(in, options)
+	if err != nil {
+		return 0, err
+	}
+	options.Host = in.Host
+	a, err := agent.Open(options.Options, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	if err != nil {
+		return 0, err
+	}
+	defer a.Close()
+	proxy, err := service.New(a.Log)
+	if err != nil {
+		return 0, err
+	}
+	defer proxy.Close()
+
+	m := newMachine(a, proxy, options, child.Output{Stdout: child.NewOutlet(os.Stdout), Stderr: child.NewOutlet(os.Stderr)})
+	if err := m.adopt(first); err != nil {
+		return 0, err
+	}
+	m.reloader = a.NewReloader(in.Reloadable(), files, func() error {
+		next, err := read(in, options)
+		if err != nil {
+			return err
+		}
+		return m.adopt(next)
+	})
+	m.reloader.AwaitWriters = true
+	scrape := metrics.Handler(metrics.Sources{
+		MeasurePods: m.Measure, Summary: m.Summary, LastReloadSucceeded: a.LastReloadSucceeded, Version: options.Version,
+	})
+	agent.Beside(func() { exitCode = m.run() },
+		m.reloader.Run, a.NotifySystemd(m), a.OnSignals(m.onSignal),
+		func(ctx context.Context) { a.Server.ServeWorkloads(ctx, m, scrape) },
+	)
+	if err := a.Reaper.KillDescendants(); err != nil {
+		a.Log.Warn("cannot be sure that no descendant is left", zap.Error(err))
+	}
+	return exitCode, nil
+}
+
+func (m *machine) onSignal(sig syscall.Signal) {
+	switch {
+	case sig == syscall.SIGHUP:
+		m.reloader.Request()
+	case sig == syscall.SIGINT && m.Terminating():
+		m.kill()
+	default:
+		m.terminate()
+	}
+}
