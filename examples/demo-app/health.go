@@ -3,12 +3,15 @@ package main
 import (
 	"log"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // health is the app's state, and the plan by which it goes wrong.
 type health struct {
 	sickAfter, sickFor, deadlockAfter time.Duration
+	greeting                          string
+	draining                          atomic.Bool
 
 	orders, stock sync.Mutex
 	sick          bool // guarded by orders

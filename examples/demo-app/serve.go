@@ -36,17 +36,23 @@ func listen(address string, serve func(net.Listener) error) {
 }
 
 func routes(h *health) http.Handler {
-	answer := func(w http.ResponseWriter, _ *http.Request) {
-		if h.healthy() {
-			fmt.Fprintln(w, "ok")
-		} else {
-			http.Error(w, "sick", http.StatusInternalServerError)
+	answer := func(text string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			// Closing an idle connection instead would race with the client's next request.
+			if h.draining.Load() {
+				w.Header().Set("Connection", "close")
+			}
+			if h.healthy() {
+				fmt.Fprintln(w, text)
+			} else {
+				http.Error(w, "sick", http.StatusInternalServerError)
+			}
 		}
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/{$}", answer)
-	mux.HandleFunc("/healthz", answer)
-	mux.HandleFunc("/ready", answer)
+	mux.HandleFunc("/{$}", answer(h.greeting))
+	mux.HandleFunc("/healthz", answer("ok"))
+	mux.HandleFunc("/ready", answer("ok"))
 	mux.HandleFunc("/debug/goroutines", func(w http.ResponseWriter, _ *http.Request) {
 		_ = pprof.Lookup("goroutine").WriteTo(w, 1) // fails only if the client has gone
 	})

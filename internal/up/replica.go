@@ -2,6 +2,7 @@ package up
 
 import (
 	"context"
+	"io"
 	"slices"
 	"time"
 
@@ -141,5 +142,5 @@ func (p *replica) Vitals(v child.Vitals) {
 // Event implements child.Observer.
 func (p *replica) Event(e pod.Event) { p.logEvent(e) }
 
-// Snapshot implements child.Observer.
-func (p *replica) Snapshot(*status.Document) {}
+// Output implements child.Observer.
+func (p *replica) Output(string) (stdout, stderr io.WriteCloser) { return nil, nil }

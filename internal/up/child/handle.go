@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -29,8 +30,8 @@ const (
 type Observer interface {
 	Vitals(Vitals)
 	Event(pod.Event)
-	// Snapshot gets those that the child sends unasked: its last, and with Settings.Record one after each change.
-	Snapshot(*status.Document)
+	// Output is called as each run starts, with Settings.Record, for where its own bytes are to go.
+	Output(container string) (stdout, stderr io.WriteCloser)
 }
 
 // Handle is the parent's end of a child. None of its methods but Run waits long for that child.
@@ -77,13 +78,15 @@ func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observe
 		// What was sent can still be read. A fork that is stuck before its exec may hold the other ends open.
 		_, _ = control.CloseRead(), frames.CloseRead()
 	}()
-	copied := make(chan struct{})
+	copied, records := make(chan struct{}), newRecords()
 	go func() {
 		defer close(copied)
-		output.copyFrom(frames, h.ended)
+		output.copyFrom(frames, records, h.ended)
+		records.close()
 	}()
 
-	last := h.readReports(control, observer)
+	last := h.readReports(control, records, observer)
+	records.endAnnouncements()
 	if !last.Last {
 		h.condemn()
 	}
@@ -156,7 +159,7 @@ func (h *Handle) sendOrders(conn net.Conn, setup *Setup) {
 }
 
 // readReports returns the last that it read.
-func (h *Handle) readReports(conn net.Conn, observer Observer) report {
+func (h *Handle) readReports(conn net.Conn, records *records, observer Observer) report {
 	in := json.NewDecoder(conn)
 	for {
 		var r report
@@ -169,8 +172,8 @@ func (h *Handle) readReports(conn net.Conn, observer Observer) report {
 			observer.Vitals(*r.Vitals)
 		case r.Event != nil:
 			observer.Event(*r.Event)
-		case r.Status != nil && r.ID == 0:
-			observer.Snapshot(r.Status)
+		case r.Run != nil:
+			records.begin(*r.Run, observer)
 		}
 		if r.Last {
 			return r

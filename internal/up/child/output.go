@@ -4,85 +4,9 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
-	"net"
 	"slices"
 	"sync"
-	"sync/atomic"
-
-	"github.com/probe-agent/probe-agent/internal/runtimes"
 )
-
-// Output travels in frames: a kind, a run's number, a length, and then that many bytes.
-const headerSize = 1 + 4 + 4
-
-type frameKind byte
-
-const (
-	// These hold whole lines, as the user is to see them.
-	stdoutLines frameKind = iota
-	stderrLines
-	// runBegins holds a container's name. That run's bytes follow as they came, until an empty frame.
-	runBegins
-	runStdout
-	runStderr
-)
-
-// framer is the child's end of the output.
-type framer struct {
-	mu   sync.Mutex
-	out  io.Writer
-	runs atomic.Uint32
-}
-
-func newFramer(out io.Writer) *framer { return &framer{out: out} }
-
-func (f *framer) attach(options *runtimes.LocalOptions, setup Setup) {
-	options.Stdout, options.Stderr = stream{f, stdoutLines, 0}, stream{f, stderrLines, 0}
-	name, lone := setup.Pod.Name, len(setup.Pod.AllContainers()) == 1
-	options.Prefix = func(container string) string {
-		switch {
-		case !setup.Prefix:
-			return ""
-		case lone:
-			return "[" + name + "] "
-		default:
-			return "[" + name + "/" + container + "] "
-		}
-	}
-	if setup.Record {
-		options.Sink = f.beginRun
-	}
-}
-
-func (f *framer) beginRun(container string) (stdout, stderr io.WriteCloser) {
-	run := f.runs.Add(1)
-	_ = f.send(runBegins, run, []byte(container)) // the next write fails too
-	return stream{f, runStdout, run}, stream{f, runStderr, run}
-}
-
-func (f *framer) send(kind frameKind, run uint32, data []byte) error {
-	header := binary.BigEndian.AppendUint32(append(make([]byte, 0, headerSize), byte(kind)), run)
-	frame := net.Buffers{binary.BigEndian.AppendUint32(header, uint32(len(data))), data}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	_, err := frame.WriteTo(f.out)
-	return err
-}
-
-type stream struct {
-	framer *framer
-	kind   frameKind
-	run    uint32
-}
-
-func (s stream) Write(data []byte) (int, error) {
-	if len(data) == 0 {
-		return 0, nil
-	}
-	return len(data), s.framer.send(s.kind, s.run, data)
-}
-
-func (s stream) Close() error { return s.framer.send(s.kind, s.run, nil) }
 
 // Outlet is a stream that all pods share. It keeps their lines whole.
 type Outlet struct {
@@ -103,28 +27,13 @@ func (o *Outlet) write(lines []byte, abandoned <-chan struct{}) {
 	}
 }
 
-// Output is where a pod's output goes.
-type Output struct {
-	Stdout, Stderr *Outlet
-	// Record takes each run's own bytes. It is needed with Settings.Record.
-	Record func(container string) (stdout, stderr io.WriteCloser)
-}
-
-type runStream struct {
-	kind frameKind
-	run  uint32
-}
+// Output is where pods' lines go.
+type Output struct{ Stdout, Stderr *Outlet }
 
 // copyFrom passes frames on until they end.
-func (o Output) copyFrom(conn io.Reader, abandoned <-chan struct{}) {
+func (o Output) copyFrom(conn io.Reader, records *records, abandoned <-chan struct{}) {
 	// usualFrame is as much as a pod keeps between frames, and longestFrame is above the longest line.
 	const usualFrame, longestFrame = 64 << 10, 8 << 20
-	records := map[runStream]io.WriteCloser{}
-	defer func() {
-		for _, record := range records {
-			record.Close()
-		}
-	}()
 	from := bufio.NewReader(conn)
 	var header [headerSize]byte
 	var data []byte
@@ -132,28 +41,94 @@ func (o Output) copyFrom(conn io.Reader, abandoned <-chan struct{}) {
 		if _, err := io.ReadFull(from, header[:]); err != nil {
 			return
 		}
-		id := runStream{frameKind(header[0]), binary.BigEndian.Uint32(header[1:])}
+		id := streamID{frameKind(header[0]), binary.BigEndian.Uint32(header[1:])}
 		length := int(min(binary.BigEndian.Uint32(header[5:]), longestFrame))
 		data = slices.Grow(data[:0], length)[:length]
 		if _, err := io.ReadFull(from, data); err != nil {
 			return
 		}
-		switch record := records[id]; {
-		case id.kind == stdoutLines:
+		switch id.kind {
+		case stdoutLines:
 			o.Stdout.write(data, abandoned)
-		case id.kind == stderrLines:
+		case stderrLines:
 			o.Stderr.write(data, abandoned)
-		case id.kind == runBegins:
-			records[runStream{runStdout, id.run}], records[runStream{runStderr, id.run}] = o.Record(string(data))
-		case record == nil:
-		case length == 0:
-			record.Close()
-			delete(records, id)
 		default:
-			_, _ = record.Write(data) // the store reports its own trouble
+			records.write(id, data)
 		}
 		if cap(data) > usualFrame {
 			data = nil
 		}
+	}
+}
+
+type streamID struct {
+	kind frameKind
+	run  uint32
+}
+
+// records brings together a run's announcement and its frames, which come by different sockets.
+type records struct {
+	mu        sync.Mutex
+	announced *sync.Cond
+	// latest is the last run to have been announced. No more will be once over is set.
+	latest uint32
+	over   bool
+	open   map[streamID]io.WriteCloser
+}
+
+func newRecords() *records {
+	r := &records{open: map[streamID]io.WriteCloser{}}
+	r.announced = sync.NewCond(&r.mu)
+	return r
+}
+
+func (r *records) begin(announced run, observer Observer) {
+	// Frames wait behind an output that nobody reads, while restarts go on.
+	const mostOpen = 256
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.open) < mostOpen {
+		r.open[streamID{runStdout, announced.ID}], r.open[streamID{runStderr, announced.ID}] = observer.Output(announced.Container)
+	}
+	r.latest = announced.ID
+	r.announced.Broadcast()
+}
+
+// write closes the stream if there is no data.
+func (r *records) write(id streamID, data []byte) {
+	r.mu.Lock()
+	for r.latest < id.run && !r.over {
+		r.announced.Wait()
+	}
+	record := r.open[id]
+	if len(data) == 0 {
+		delete(r.open, id)
+	}
+	r.mu.Unlock()
+	switch {
+	case record == nil:
+	case len(data) == 0:
+		record.Close()
+	default:
+		_, _ = record.Write(data) // the store reports its own trouble
+	}
+}
+
+func (r *records) endAnnouncements() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.over = true
+	r.announced.Broadcast()
+}
+
+// close follows the last write and the last announcement.
+func (r *records) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !r.over {
+		r.announced.Wait()
+	}
+	for _, record := range r.open {
+		record.Close()
 	}
 }

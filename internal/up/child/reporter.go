@@ -22,18 +22,18 @@ type reporter struct {
 	out     *json.Encoder
 
 	containers []*spec.Container
-	record     bool
-	events     *pod.Queue
+	news       chan report
 	// stirred is signalled when vitals has changed.
 	stirred chan struct{}
 	mu      sync.Mutex
 	vitals  Vitals
+	runs    uint32
 }
 
 func newReporter(out io.Writer, setup Setup) *reporter {
 	return &reporter{
-		out: json.NewEncoder(out), containers: setup.Pod.AllContainers(), record: setup.Record,
-		events: pod.NewQueue(eventBacklog), stirred: make(chan struct{}, 1),
+		out: json.NewEncoder(out), containers: setup.Pod.AllContainers(),
+		news: make(chan report, eventBacklog), stirred: make(chan struct{}, 1),
 	}
 }
 
@@ -43,13 +43,33 @@ func (r *reporter) send(message report) {
 	_ = r.out.Encode(message) // if the parent is gone, the end of its orders says so
 }
 
+// queue reports whether there was room.
+func (r *reporter) queue(message report) bool {
+	select {
+	case r.news <- message:
+		return true
+	default:
+		return false
+	}
+}
+
+// announceRun returns 0, which is no run's ID, if there was no room.
+func (r *reporter) announceRun(container string) uint32 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.runs++; r.queue(report{Run: &run{ID: r.runs, Container: container}}) {
+		return r.runs
+	}
+	return 0
+}
+
 func (r *reporter) warn(err error) {
-	r.events.Observe(pod.Event{Time: time.Now(), Kind: pod.EventNotice, Message: err.Error(), Warning: true})
+	r.observe(pod.Event{Time: time.Now(), Kind: pod.EventNotice, Message: err.Error(), Warning: true})
 }
 
 // observe is a pod.Observer.
 func (r *reporter) observe(e pod.Event) {
-	r.events.Observe(e)
+	r.queue(report{Event: &e})
 	isSidecar := func(c *spec.Container) bool { return c.Name == e.Container && c.Role == spec.Sidecar }
 	switch {
 	case e.Kind == pod.EventReady && e.Container == "":
@@ -89,11 +109,8 @@ func (r *reporter) start(p *pod.Pod, stopSignals <-chan os.Signal) (finish func(
 				r.sendVitals()
 			case <-stopSignals:
 				r.change(func(v *Vitals) { v.Leaving = true })
-			case e := <-r.events.Events():
-				r.send(report{Event: &e})
-				if r.record && e.Kind != pod.EventAttempt && len(r.events.Events()) == 0 {
-					r.send(report{Status: p.Status()})
-				}
+			case message := <-r.news:
+				r.send(message)
 			case <-ended:
 				return
 			}
@@ -102,8 +119,8 @@ func (r *reporter) start(p *pod.Pod, stopSignals <-chan os.Signal) (finish func(
 	return func() {
 		close(ended)
 		reporting.Wait()
-		for len(r.events.Events()) > 0 {
-			r.send(report{Event: new(<-r.events.Events())})
+		for len(r.news) > 0 {
+			r.send(<-r.news)
 		}
 		r.sendVitals()
 		r.send(report{Status: p.Status(), Last: true})

@@ -77,7 +77,7 @@ func (s *supervisor) open(setup Setup, reaper *process.Reaper) (err error) {
 
 	options := setup.LocalOptions()
 	options.Hosts, options.Warn = setup.Hosts, s.reporter.warn
-	newFramer(os.Stdout).attach(&options, setup)
+	newFramer(os.Stdout).attach(&options, setup, s.reporter)
 	if s.local, err = runtimes.OpenLocal(setup.Pod, reaper, env, options); err != nil {
 		return err
 	}

@@ -22,9 +22,9 @@ type Settings struct {
 	Volumes                          map[string]string
 	Prefix                           bool
 	ReportOnly, Eager, EnforceLimits bool
-	// Attempts asks for an event for every attempt, and Record for snapshots and each run's own output.
+	// Attempts asks for an event for every attempt, and Record for each run's own output.
 	Attempts, Record bool
-	Host, Version string
+	Host, Version    string
 }
 
 // Contents is what an edit can change in a pod that runs on: its files, its next environment, and the names that it resolves.
@@ -85,12 +85,20 @@ type order struct {
 	Until  time.Time      `json:",omitzero"`
 }
 
+// run announces a container's run, whose output follows in frames of that ID. It travels with the
+// events so that the store can tell which restart it follows.
+type run struct {
+	ID        uint32
+	Container string
+}
+
 // report is an answer, which has its order's ID, or else news.
 type report struct {
 	ID uint64 `json:",omitempty"`
 
 	Vitals       *Vitals           `json:",omitempty"`
 	Event        *pod.Event        `json:",omitempty"`
+	Run          *run              `json:",omitempty"`
 	Status       *status.Document  `json:",omitempty"`
 	Measurements *pod.Measurements `json:",omitempty"`
 	Error        string            `json:",omitempty"`

@@ -1,0 +1,77 @@
+package child
+
+import (
+	"encoding/binary"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/probe-agent/probe-agent/internal/runtimes"
+)
+
+// Output travels in frames: a kind, a run's ID, a length, and then that many bytes.
+const headerSize = 1 + 4 + 4
+
+type frameKind byte
+
+const (
+	// These hold whole lines, as the user is to see them.
+	stdoutLines frameKind = iota
+	stderrLines
+	// These hold one run's bytes as they came, until an empty frame.
+	runStdout
+	runStderr
+)
+
+// framer is the child's end of the output.
+type framer struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func newFramer(out io.Writer) *framer { return &framer{out: out} }
+
+func (f *framer) attach(options *runtimes.LocalOptions, setup Setup, reporter *reporter) {
+	options.Stdout, options.Stderr = stream{f, stdoutLines, 0}, stream{f, stderrLines, 0}
+	name, lone := setup.Pod.Name, len(setup.Pod.AllContainers()) == 1
+	options.Prefix = func(container string) string {
+		switch {
+		case !setup.Prefix:
+			return ""
+		case lone:
+			return "[" + name + "] "
+		default:
+			return "[" + name + "/" + container + "] "
+		}
+	}
+	if setup.Record {
+		options.Sink = func(container string) (stdout, stderr io.WriteCloser) {
+			id := reporter.announceRun(container)
+			return stream{f, runStdout, id}, stream{f, runStderr, id}
+		}
+	}
+}
+
+func (f *framer) send(kind frameKind, run uint32, data []byte) error {
+	header := binary.BigEndian.AppendUint32(append(make([]byte, 0, headerSize), byte(kind)), run)
+	frame := net.Buffers{binary.BigEndian.AppendUint32(header, uint32(len(data))), data}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_, err := frame.WriteTo(f.out)
+	return err
+}
+
+type stream struct {
+	framer *framer
+	kind   frameKind
+	run    uint32
+}
+
+func (s stream) Write(data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, nil
+	}
+	return len(data), s.framer.send(s.kind, s.run, data)
+}
+
+func (s stream) Close() error { return s.framer.send(s.kind, s.run, nil) }
