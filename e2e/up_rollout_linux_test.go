@@ -92,7 +92,9 @@ func TestUpRollsOutEditsAndLosesNoRequest(t *testing.T) {
 func TestUpFollowsAnAnnotationButNotAConfigMapOrABadEdit(t *testing.T) {
 	t.Parallel()
 	workload := upObject("Deployment", "app", "", upShell(`echo "$COLOUR" >>seen; exec sleep 1000`, "envFrom: [{configMapRef: {name: m}}]"))
-	configMap := func(colour string) string { return "{kind: ConfigMap, metadata: {name: m}, data: {COLOUR: " + colour + "}}" }
+	configMap := func(colour string) string {
+		return "{kind: ConfigMap, metadata: {name: m}, data: {COLOUR: " + colour + "}}"
+	}
 	m := upStart(t, upManifest(t, workload))
 	m.await("the pod to wait for its ConfigMap", func(o *status.Overview) bool {
 		return len(o.Pods) == 1 && o.Pods[0].Status.ContainerStatuses[0].State.Waiting.Reason == status.CreateContainerConfigError
