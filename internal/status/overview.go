@@ -12,6 +12,11 @@ type Overview struct {
 	Services  []Service   `json:"services"`
 	Pods      []*Document `json:"pods"`
 	Agent     Agent       `json:"agent"`
+	// Ready is what /readyz says, and Findings has its reasons if that is no.
+	Ready    bool     `json:"ready"`
+	Findings []string `json:"findings"`
+	// Terminating is set once up has been told to stop.
+	Terminating bool `json:"terminating"`
 	// InputError says why the latest edit was refused. What runs is the last good input.
 	InputError string `json:"inputError,omitempty"`
 	// EditPending is set while the files hold an edit that has yet to be read.

@@ -43,8 +43,10 @@ type machine struct {
 }
 
 func newMachine(a *agent.Agent, proxy *service.Proxy, options Options, output child.Output) *machine {
-	options.Pods.Host, options.Pods.Version, options.Pods.ReportOnly = options.Host, options.Version, options.ReportOnly
-	options.Pods.Attempts = options.Log.Level == "debug"
+	pods := &options.Pods
+	pods.Host, pods.Version = options.Host, options.Version
+	pods.ReportOnly, pods.Eager, pods.EnforceLimits = options.ReportOnly, options.Eager, options.EnforceLimits
+	pods.Attempts, pods.Record = options.Log.Level == "debug", a.Store != nil
 	address, err := netip.ParseAddr(options.Host)
 	if err != nil {
 		address = netip.MustParseAddr(spec.DefaultHost)
@@ -108,6 +110,7 @@ func (m *machine) reconcile() (wake time.Time) {
 	for _, c := range m.controllers {
 		m.announce(c)
 	}
+	m.agent.Store.OverviewChanged()
 	if m.changed != nil {
 		close(m.changed)
 		m.changed = nil

@@ -12,6 +12,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/store"
 	"github.com/probe-agent/probe-agent/internal/up/child"
 	"github.com/probe-agent/probe-agent/internal/workload"
 )
@@ -29,7 +30,9 @@ type replica struct {
 	lease      lease
 	child      *child.Handle
 	log        *zap.Logger
-	logEvent   pod.Observer
+	// kept and observers belong to the pod's goroutine. kept is nil without a state directory.
+	kept      *store.Pod
+	observers []pod.Observer
 	// dismissed is closed once the pod has left its Services, to stop it.
 	dismissed chan struct{}
 
@@ -51,7 +54,6 @@ func (m *machine) start(c *controller, start workload.Start, now time.Time) bool
 		}
 	}
 	p.labelled, p.child, p.log = b.labelled(p.identity), child.NewHandle(), m.agent.Log.With(zap.String("pod", p.Name))
-	p.logEvent = pod.LogTo(p.log)
 
 	setup := child.Setup{Settings: m.options.Pods, PausedUntil: m.pausedUntil}
 	var err error
@@ -101,7 +103,14 @@ func (p *replica) live(setup child.Setup) (status.Phase, error) {
 		case <-alive.Done():
 		}
 	}()
-	return p.child.Run(p.machine.agent.Reaper, setup, p.machine.output, p)
+	a, namespace := p.machine.agent, p.blueprint.template.Namespace
+	p.observers = []pod.Observer{pod.LogTo(p.log)}
+	if p.kept = a.Store.Pod(namespace, p.identity.Name); p.kept != nil {
+		defer p.kept.Close()
+		setup.Previous, p.observers = p.kept.History(), append(p.observers, p.kept.Observe)
+		p.kept.Follow(p.child.Status)
+	}
+	return p.child.Run(a.Reaper, setup, p.machine.output, p)
 }
 
 func (p *replica) end(phase status.Phase, err error) {
@@ -140,7 +149,13 @@ func (p *replica) Vitals(v child.Vitals) {
 }
 
 // Event implements child.Observer.
-func (p *replica) Event(e pod.Event) { p.logEvent(e) }
+func (p *replica) Event(e pod.Event) {
+	for _, observe := range p.observers {
+		observe(e)
+	}
+}
 
 // Output implements child.Observer.
-func (p *replica) Output(string) (stdout, stderr io.WriteCloser) { return nil, nil }
+func (p *replica) Output(container string) (stdout, stderr io.WriteCloser) {
+	return p.kept.Output(container)
+}

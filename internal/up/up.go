@@ -60,6 +60,8 @@ func Run(in *input.Input, options Options) (exitCode int, err error) {
 		return m.adopt(next)
 	})
 	m.reloader.AwaitWriters = true
+	a.Store.FollowOverview(m.Summary)
+	a.Store.OverviewChanged()
 	scrape := metrics.Handler(metrics.Sources{
 		MeasurePods: m.Measure, Summary: m.Summary, LastReloadSucceeded: a.LastReloadSucceeded, Version: options.Version,
 	})

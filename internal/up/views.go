@@ -73,6 +73,8 @@ func (m *machine) survey() (o *status.Overview, snapshots []snapshot) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	o.Services, o.Agent = m.serviceStatuses(), m.agentStatus(status.ModeUp)
+	o.Findings = append([]string{}, m.troubles(spec.Readiness, m.controllers)...)
+	o.Ready, o.Terminating = len(o.Findings) == 0, m.stopping
 	for _, c := range m.controllers {
 		if !c.removed {
 			o.Workloads = append(o.Workloads, c.standing())
