@@ -14,12 +14,12 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 // bench is what the measurements share.
@@ -57,15 +57,8 @@ func (b *bench) run(only []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	if b.agent == "" {
-		b.agent = filepath.Join(b.dir, "probe-agent")
-		// As in .goreleaser.yaml.
-		build := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace",
-			"-ldflags", "-s -w", "-o", b.agent, "./cmd/probe-agent")
-		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		if err := build.Run(); err != nil {
-			return fmt.Errorf("build the agent: %w", err)
-		}
+	if b.agent, err = rig.Agent(b.agent, b.dir); err != nil {
+		return err
 	}
 	if b.targets, err = serveTargets(&b.loopProbes); err != nil {
 		return err
@@ -84,15 +77,6 @@ func (b *bench) run(only []string) (err error) {
 	return err
 }
 
-func printHeader(cells ...string) {
-	printRow(cells...)
-	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
-}
-
-func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
-
 func micros(d time.Duration) string { return fmt.Sprintf("%d µs", d.Microseconds()) }
-
-func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
 
 func ratio(a, b time.Duration) string { return fmt.Sprintf("%.2f ×", float64(a)/float64(b)) }

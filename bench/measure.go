@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -70,7 +71,7 @@ func (b *bench) observe(agent *subject, interval time.Duration) (l load, err err
 }
 
 func (b *bench) cpu() error {
-	printHeader("CPU per probe", "probe-agent", "blackbox_exporter", "ratio", "`net/http` loop", "ratio")
+	rig.Header("CPU per probe", "probe-agent", "blackbox_exporter", "ratio", "`net/http` loop", "ratio")
 	for _, kind := range networkHandlers {
 		if err := b.compareCPU(kind); err != nil {
 			return err
@@ -115,9 +116,9 @@ func (b *bench) compareCPU(kind spec.HandlerKind) error {
 	ours, theirs := l.cpuPerProbe(), (blackbox.cpu()-blackboxBefore)/time.Duration(driven)
 	plain := (loop.cpu() - loopBefore) / time.Duration(b.loopProbes.Load()-loopedBefore)
 	if kind == spec.KindHTTPGet {
-		printRow(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), micros(plain), ratio(ours, plain))
+		rig.Row(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), micros(plain), ratio(ours, plain))
 	} else {
-		printRow(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), "", "")
+		rig.Row(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), "", "")
 	}
 	return nil
 }
@@ -146,9 +147,9 @@ func (b *bench) memory() error {
 		return err
 	}
 	resident, anonymous := blackbox.memory()
-	printHeader("three probes at period 1", "resident", "of which anonymous", "binary")
-	printRow("probe-agent", mebibytes(l.resident), mebibytes(l.anonymous), binarySize(agent))
-	printRow("blackbox_exporter", mebibytes(resident), mebibytes(anonymous), binarySize(blackbox))
+	rig.Header("three probes at period 1", "resident", "of which anonymous", "binary")
+	rig.Row("probe-agent", rig.MiB(l.resident), rig.MiB(l.anonymous), binarySize(agent))
+	rig.Row("blackbox_exporter", rig.MiB(resident), rig.MiB(anonymous), binarySize(blackbox))
 	return nil
 }
 
@@ -157,7 +158,7 @@ func binarySize(s *subject) string {
 	if err != nil {
 		return err.Error()
 	}
-	return mebibytes(info.Size())
+	return rig.MiB(info.Size())
 }
 
 func (b *bench) check() error {
@@ -174,8 +175,8 @@ func (b *bench) check() error {
 		}
 	}
 	median := func(i int) time.Duration { return slices.Sorted(slices.Values(times[i]))[runs/2] }
-	printHeader("whole process", "`probe-agent check`", "curl", "ratio")
-	printRow("median wall time", micros(median(0)), micros(median(1)), ratio(median(0), median(1)))
+	rig.Header("whole process", "`probe-agent check`", "curl", "ratio")
+	rig.Row("median wall time", micros(median(0)), micros(median(1)), ratio(median(0), median(1)))
 	return nil
 }
 
@@ -188,13 +189,13 @@ func (b *bench) rest() error {
 	time.Sleep(requestTimeouts)
 	wakeUps, cpu := agent.wakeUps(), agent.cpu()
 	time.Sleep(b.window)
-	printHeader("at rest", "wake-ups", "CPU")
-	printRow("for "+b.window.String(), strconv.FormatInt(agent.wakeUps()-wakeUps, 10), micros(agent.cpu()-cpu))
+	rig.Header("at rest", "wake-ups", "CPU")
+	rig.Row("for "+b.window.String(), strconv.FormatInt(agent.wakeUps()-wakeUps, 10), micros(agent.cpu()-cpu))
 	return nil
 }
 
 func (b *bench) scale() error {
-	printHeader("httpGet probes at period 1", "attempts of those due", "failed", "p99 lateness at most", "CPU per probe", "resident")
+	rig.Header("httpGet probes at period 1", "attempts of those due", "failed", "p99 lateness at most", "CPU per probe", "resident")
 	for _, probes := range []int{100, 1000, 5000} {
 		agent, err := b.startAgent(time.Second, slices.Repeat([]spec.HandlerKind{spec.KindHTTPGet}, probes)...)
 		if err != nil {
@@ -206,8 +207,8 @@ func (b *bench) scale() error {
 		if err != nil {
 			return err
 		}
-		printRow(strconv.Itoa(probes), fmt.Sprintf("%.1f%%", 100*l.attempts()/(l.length.Seconds()*float64(probes))),
-			fmt.Sprint(l.notPassed()), l.p99Lateness(), micros(l.cpuPerProbe()), mebibytes(l.resident))
+		rig.Row(strconv.Itoa(probes), fmt.Sprintf("%.1f%%", 100*l.attempts()/(l.length.Seconds()*float64(probes))),
+			fmt.Sprint(l.notPassed()), l.p99Lateness(), micros(l.cpuPerProbe()), rig.MiB(l.resident))
 	}
 	return nil
 }

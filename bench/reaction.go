@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 // reaction times how long /readyz takes to follow an app, at a period of 100 ms and a threshold of 1.
@@ -45,7 +47,7 @@ func (b *bench) reaction() error {
 		delays = append(delays, time.Since(changed))
 	}
 	slices.Sort(delays)
-	printHeader("`/readyz` follows the app in", "median", "longest")
-	printRow(fmt.Sprint(changes, " changes"), delays[changes/2].Round(time.Millisecond).String(), delays[changes-1].Round(time.Millisecond).String())
+	rig.Header("`/readyz` follows the app in", "median", "longest")
+	rig.Row(fmt.Sprint(changes, " changes"), delays[changes/2].Round(time.Millisecond).String(), delays[changes-1].Round(time.Millisecond).String())
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -14,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 // subject is a process under measurement.
@@ -56,33 +55,17 @@ func (s *subject) stop() {
 	_ = s.cmd.Wait() // it reports the kill
 }
 
-// cpu is the user and system time of all its threads so far, to the nanosecond.
-func (s *subject) cpu() time.Duration {
-	const processClock = 2 // as clock_getcpuclockid(3) forms it
-	var used unix.Timespec
-	_ = unix.ClockGettime(int32(^s.cmd.Process.Pid<<3|processClock), &used) // a subject that has died fails its next request
-	return time.Duration(used.Nano())
-}
+func (s *subject) cpu() time.Duration { return rig.CPU(s.cmd.Process.Pid) }
 
-func (s *subject) memory() (resident, anonymous int64) {
-	status := fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid)
-	return statusField(status, "VmRSS") << 10, statusField(status, "RssAnon") << 10
-}
+func (s *subject) memory() (resident, anonymous int64) { return rig.Memory(s.cmd.Process.Pid) }
 
 // wakeUps is how often any of its threads has gone to sleep, and so had woken before.
 func (s *subject) wakeUps() (count int64) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", s.cmd.Process.Pid))
 	for _, status := range threads {
-		count += statusField(status, "voluntary_ctxt_switches")
+		count += rig.StatusField(status, "voluntary_ctxt_switches")
 	}
 	return count
-}
-
-func statusField(path, name string) (value int64) {
-	status, _ := os.ReadFile(path) // a thread may have ended
-	_, rest, _ := strings.Cut(string(status), "\n"+name+":")
-	_, _ = fmt.Sscan(rest, &value)
-	return value
 }
 
 // scrape is the text of /metrics.

@@ -3,13 +3,13 @@ package main
 import (
 	"time"
 
+	inputs "github.com/probe-agent/probe-agent/internal/input"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/probe-agent/probe-agent/internal/agent"
-	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/pod"
-	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/store"
 )
 
@@ -43,6 +43,8 @@ func addAgentFlags(cmd *cobra.Command, o *agent.Options) {
 	flags.StringVar(&o.State.Dir, "state-dir", "", "`directory` in which to keep events, restarts and output")
 	o.State.MaxSize = store.DefaultMaxSize
 	flags.Var((*byteSize)(&o.State.MaxSize), "state.max-size", "how much --state-dir may hold")
+	flags.StringVar(&o.Notify.URL, "notify.url", "", "`URL` to POST to on a restart, lost or regained readiness, a blind probe or a stuck rollout")
+	flags.StringVar(&o.Notify.Command, "notify.command", "", "`command` to run on the same, with the JSON on its standard input")
 	flags.BoolVar(&o.ReportOnly, "report-only", false, "run and report the probes, but kill nothing")
 	flags.BoolVar(&o.Eager, "eager", false, "make extra attempts while a process starts, so that it is ready sooner")
 	flags.BoolVar(&o.EnforceLimits, "enforce-limits", false, "kill a container whose processes exceed limits.memory")
@@ -53,8 +55,10 @@ func addBackoffFlags(cmd *cobra.Command, backoff *pod.Backoff) {
 	cmd.Flags().DurationVar(&backoff.Max, "backoff.max", 5*time.Minute, "longest delay between restarts")
 }
 
-func newHandlerEnvironment(podSpec *spec.Pod, host string) handlers.Environment {
-	env := handlers.Environment{Host: host, Version: agentVersion(), Secrets: &handlers.Secrets{}}
-	env.Secrets.Learn(podSpec)
-	return env
+func addVolumeFlag(cmd *cobra.Command, volumes *inputs.Volumes) {
+	cmd.Flags().Var(volumes, "volume", "supply or replace a volume with a directory (repeatable)")
+}
+
+func addPrefixFlag(cmd *cobra.Command, prefix *bool) {
+	cmd.Flags().BoolVar(prefix, "prefix", true, "mark each line of output with its container, where there are several")
 }

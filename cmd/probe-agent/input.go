@@ -40,7 +40,7 @@ func addInputFlags(cmd *cobra.Command) *input {
 	in, flags := addFileFlags(cmd), cmd.Flags()
 	flags.Var((*single)(&in.container), "container", "choose a container by `NAME`")
 	flags.Func("startup", "startup probe `URL`, in place of a file", in.setURL(&in.urls.Startup))
-	flags.Func("liveness", "liveness probe `URL`: http(s)://…, tcp://host:port, grpc://host:port[/service] or exec:COMMAND ARGS", in.setURL(&in.urls.Liveness))
+	flags.Func("liveness", "liveness probe `URL`: http(s)://…, tcp://host:port, grpc://host:port[/service], exec:COMMAND ARGS, file:PATH or unix:PATH", in.setURL(&in.urls.Liveness))
 	flags.Func("readiness", "readiness probe `URL`", in.setURL(&in.urls.Readiness))
 	flags.DurationVar(&in.urls.Period, "period", 0, "period of URL probes (default 10s)")
 	flags.DurationVar(&in.urls.Timeout, "timeout", 0, "timeout of URL probes (default 1s)")
@@ -88,14 +88,7 @@ func (in *input) parsed() (*inputs.Input, error) {
 			Timings: in.typed("period", "timeout", "initial-delay", "failure-threshold"),
 		},
 	}
-	err := parsed.CheckHost()
-	in.host = parsed.Host
-	return parsed, err
-}
-
-func (in *input) checkHost() error {
-	_, err := in.parsed()
-	return err
+	return parsed, parsed.CheckHost()
 }
 
 func (in *input) all() ([]*spec.Pod, []spec.Problem, error) {
@@ -104,14 +97,6 @@ func (in *input) all() ([]*spec.Pod, []spec.Problem, error) {
 		return nil, nil, err
 	}
 	return parsed.All()
-}
-
-func (in *input) probed() (*spec.Pod, []spec.Problem, error) {
-	parsed, err := in.parsed()
-	if err != nil {
-		return nil, nil, err
-	}
-	return parsed.Probed()
 }
 
 // addOverrideFlags adds what every command that starts one pod takes: --entrypoint, and a command after --.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +11,6 @@ import (
 )
 
 func writeJSON[T any](w io.Writer, value T) error { return safetext.WriteJSON(w, value, "  ") }
-
-func isTerminal(file *os.File) bool { return safetext.IsTerminal(file) }
 
 func printWarnings(cmd *cobra.Command, warnings []spec.Problem) {
 	for _, warning := range warnings {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe-agent/probe-agent/internal/agent"
+	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -27,6 +28,13 @@ The exit status is the app's.`,
 	flags.Var(restartPolicy, "restart-policy", "in place of the pod's restartPolicy")
 	restartPolicy.complete(cmd, "restart-policy")
 	flags.Var(gracePeriod, "grace-period", "in place of the pod's terminationGracePeriodSeconds")
+	flags.Func("stop-signal", "one more `signal` that terminates the pod, and what containers without a stopSignal get", func(name string) (err error) {
+		options.StopSignal, err = process.ParseSignal(name)
+		return err
+	})
+	flags.BoolVar(&options.MountVolumes, "mount-volumes", false, "give containers their volumes, in a mount namespace")
+	addVolumeFlag(cmd, &options.Volumes)
+	addPrefixFlag(cmd, &options.Prefix)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		parsed, err := in.parsed()
 		if err != nil {

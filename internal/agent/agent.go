@@ -14,6 +14,8 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
 	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/metrics"
+	"github.com/probe-agent/probe-agent/internal/notify"
 	"github.com/probe-agent/probe-agent/internal/poll"
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/safetext"
@@ -26,9 +28,11 @@ import (
 type Options struct {
 	Log LogOptions
 	// Ports gets its token and its log from the agent.
-	Ports                            server.Options
-	TokenFile                        string
-	CreateToken                      bool
+	Ports       server.Options
+	TokenFile   string
+	CreateToken bool
+	// Notify needs only its URL and its command.
+	Notify                           notify.Options
 	State                            store.Options
 	ReportOnly, Eager, EnforceLimits bool
 	Host, Version                    string
@@ -42,6 +46,8 @@ type Agent struct {
 	Server   *server.Server
 	// Store is nil without a state directory.
 	Store *store.Store
+	// Notifier is nil with nowhere to send to.
+	Notifier *notify.Notifier
 
 	options  Options
 	flushLog func()
@@ -68,11 +74,7 @@ func Open(options Options, signals ...os.Signal) (*Agent, error) {
 	if a.Handlers.Poller, err = poll.New(); err != nil {
 		a.Log.Info("probes will cost a little more CPU than usual", zap.Error(err))
 	}
-	// The ports come second, so that a directory that is in use is named as such.
-	if a.Store, err = store.Open(options.State, a.Log); err == nil {
-		err = a.listen()
-	}
-	if err != nil {
+	if err := a.openOutlets(); err != nil {
 		a.Close()
 		return nil, err
 	}
@@ -89,13 +91,24 @@ func (a *Agent) Close() {
 		a.Server.Close()
 	}
 	a.Store.Close()
+	if a.Notifier != nil {
+		a.Notifier.Close()
+	}
 	a.Handlers.Poller.Close()
 	a.Reaper.Close()
 	a.flushLog()
 }
 
-func (a *Agent) listen() (err error) {
-	ports := a.options.Ports
+// openOutlets takes the ports last, so that a second agent hears first that the state directory is in use.
+func (a *Agent) openOutlets() (err error) {
+	to, ports := a.options.Notify, a.options.Ports
+	to.Reaper, to.Log, to.Version, to.Hide = a.Reaper, a.Log, a.options.Version, a.Handlers.Secrets.Hide
+	if a.Notifier, err = notify.New(to); err != nil {
+		return err
+	}
+	if a.Store, err = store.Open(a.options.State, a.Log); err != nil {
+		return err
+	}
 	ports.Log = a.Log
 	if ports.Token, err = a.openToken(); err != nil {
 		return fmt.Errorf("--token-file: %w", err)
@@ -128,6 +141,15 @@ func (a *Agent) LastReloadError() string {
 		return *text
 	}
 	return ""
+}
+
+// MetricSources has the agent's own figures. The caller adds those of its pods.
+func (a *Agent) MetricSources() metrics.Sources {
+	sources := metrics.Sources{LastReloadSucceeded: a.LastReloadSucceeded, Version: a.options.Version}
+	if a.Notifier != nil {
+		sources.DroppedNotifications = a.Notifier.Dropped
+	}
+	return sources
 }
 
 // Task is work that goes on until its context ends.

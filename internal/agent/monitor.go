@@ -60,12 +60,16 @@ func Monitor(in *input.Input, options MonitorOptions) error {
 	a.LogWarnings(warnings)
 	a.Adopt(podSpec)
 
-	var behind pod.Runtime = &runtimes.Assumed{Reaper: a.Reaper, Handlers: a.Handlers}
+	var behind interface {
+		pod.Runtime
+		Close()
+	} = &runtimes.Assumed{Reaper: a.Reaper, Handlers: a.Handlers}
 	if options.attached() {
 		behind = &runtimes.Attached{Finder: options.Finder, Reaper: a.Reaper, Handlers: a.Handlers}
 	} else if hasExecProbe(podSpec) {
 		a.Log.Info("exec probes run in the agent's own file system; --pid-file or --process runs them in the app's")
 	}
+	defer behind.Close()
 	p := a.newPod(podSpec, a.Store.LonePod(podSpec.Namespace, podSpec.Name), pod.Options{Runtime: behind, Relay: options.Relay})
 
 	reloads := a.NewReloader(in.Reloadable(), loaded, func() error {

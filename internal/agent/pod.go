@@ -23,6 +23,9 @@ func (a *Agent) newPod(podSpec *spec.Pod, kept *store.Pod, options pod.Options) 
 	if kept != nil {
 		options.Previous, options.Observers = kept.History(), append(options.Observers, kept.Observe)
 	}
+	if a.Notifier != nil {
+		options.Observers = append(options.Observers, a.Notifier.Observer(podSpec.Namespace, podSpec.Name))
+	}
 	p := pod.New(podSpec, options)
 	kept.Follow(p.Status)
 	TuneGoRuntime(podSpec)
@@ -33,7 +36,9 @@ func (a *Agent) newPod(podSpec *spec.Pod, kept *store.Pod, options pod.Options) 
 func (p lonePod) serve(tasks ...Task) (exitCode int) {
 	a := p.agent
 	defer p.kept.Close()
-	scrape := metrics.Handler(metrics.Sources{Measure: p.Measure, LastReloadSucceeded: a.LastReloadSucceeded, Version: a.options.Version})
+	sources := a.MetricSources()
+	sources.Measure = p.Measure
+	scrape := metrics.Handler(sources)
 	tasks = append(tasks, a.NotifySystemd(p), func(ctx context.Context) { a.Server.ServePod(ctx, p.Pod, scrape) })
 	Beside(func() { exitCode = p.Run() }, tasks...)
 	return exitCode

@@ -1,14 +1,19 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"syscall"
 
 	"go.uber.org/zap"
 
 	"github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/runtimes"
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/store"
 )
 
 // RunOptions is what `run` takes.
@@ -17,7 +22,11 @@ type RunOptions struct {
 	Overrides input.Overrides
 	Backoff   pod.Backoff
 	// StopSignal is zero for none.
-	StopSignal syscall.Signal
+	StopSignal   syscall.Signal
+	MountVolumes bool
+	Volumes      input.Volumes
+	// Prefix marks the lines of each of several containers.
+	Prefix bool
 }
 
 // CheckBackoff refuses delays that would restart in a tight loop, and holds the first to the longest.
@@ -31,10 +40,13 @@ func CheckBackoff(b *pod.Backoff) error {
 
 // Run starts a pod's containers, and sees the pod to its end. After an error nothing has been started.
 func Run(in *input.Input, options RunOptions) (exitCode int, err error) {
-	if err := CheckBackoff(&options.Backoff); err != nil {
+	if err := cmp.Or(CheckBackoff(&options.Backoff), checkStopSignal(options.StopSignal)); err != nil {
 		return 0, err
 	}
 	podSpec, result, err := in.ToRun(options.Overrides)
+	if err == nil {
+		podSpec, err = options.withVolumes(podSpec, result)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -45,7 +57,7 @@ func Run(in *input.Input, options RunOptions) (exitCode int, err error) {
 	}
 	defer a.Close()
 	kept := a.Store.LonePod(podSpec.Namespace, podSpec.Name)
-	local, err := runtimes.NewLocal(podSpec, a.Reaper, a.Handlers)
+	local, err := runtimes.OpenLocal(podSpec, a.Reaper, a.Handlers, options.local(podSpec, kept, a.Log))
 	if err != nil {
 		return 0, err
 	}
@@ -70,4 +82,45 @@ func Run(in *input.Input, options RunOptions) (exitCode int, err error) {
 		a.Log.Warn("cannot be sure that no descendant is left", zap.Error(err))
 	}
 	return exitCode, nil
+}
+
+// withVolumes gives the pod the files of its volumes. With no reload, one that is missing will never come.
+func (o RunOptions) withVolumes(podSpec *spec.Pod, result *manifest.Result) (*spec.Pod, error) {
+	if !o.MountVolumes {
+		if len(o.Volumes) > 0 {
+			return nil, errors.New("--volume needs --mount-volumes")
+		}
+		return podSpec, nil
+	}
+	if err := o.Volumes.Check(podSpec); err != nil {
+		return nil, err
+	}
+	podSpec, err := result.Instantiate(podSpec, spec.Instance{})
+	if err != nil {
+		return nil, err
+	}
+	var missing spec.Problems
+	for _, volume := range podSpec.Volumes {
+		if o.Volumes[volume.Name] == "" && podSpec.Mounts(volume.Name) {
+			missing = append(missing, volume.Missing...)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, missing
+	}
+	return podSpec, nil
+}
+
+func (o RunOptions) local(podSpec *spec.Pod, kept *store.Pod, log *zap.Logger) runtimes.LocalOptions {
+	local := runtimes.LocalOptions{
+		MountVolumes: o.MountVolumes, Volumes: o.Volumes,
+		Warn: func(err error) { log.Warn(safetext.OneLine(err.Error())) },
+	}
+	if !o.Prefix && len(podSpec.AllContainers()) > 1 {
+		local.Prefix = runtimes.NoPrefix
+	}
+	if kept != nil {
+		local.Sink = kept.Output
+	}
+	return local
 }

@@ -1,12 +1,16 @@
 package agent
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/probe-agent/probe-agent/internal/process"
 )
 
 // runSignals lists those that stop the pod, and every other that the agent has no use for.
@@ -55,4 +59,14 @@ func hasTerminal() bool {
 func isLimited(resource int) bool {
 	var limit unix.Rlimit
 	return unix.Getrlimit(resource, &limit) == nil && limit.Cur != unix.RLIM_INFINITY
+}
+
+// checkStopSignal refuses one that can't be caught, or that comes to the agent unasked.
+func checkStopSignal(sig syscall.Signal) error {
+	const firstRealTime = 34 // the Go runtime leaves it, and the two before it, to C libraries
+	unusable := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD, syscall.SIGPIPE, syscall.SIGURG, syscall.SIGPROF}
+	if slices.Contains(unusable, sig) || sig >= firstRealTime-2 && sig <= firstRealTime {
+		return fmt.Errorf("--stop-signal: the agent cannot be told to stop by %s; set lifecycle.stopSignal for the app to get it", process.SignalName(sig))
+	}
+	return nil
 }

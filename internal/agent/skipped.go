@@ -11,11 +11,11 @@ import (
 )
 
 // skipped names what the input asks for and `run` does not do.
-func skipped(podSpec *spec.Pod, result *manifest.Result, _ RunOptions) (lines []string) {
+func skipped(podSpec *spec.Pod, result *manifest.Result, options RunOptions) (lines []string) {
 	if forUp := slices.Concat(otherObjects(podSpec, result), controllerFields(podSpec.Controller)); len(forUp) > 0 {
 		lines = append(lines, "run starts one pod, now, so it skips "+list(forUp)+"; up honours these")
 	}
-	if ignored := IgnoredSettings(podSpec, false, false); ignored != "" {
+	if ignored := IgnoredSettings(podSpec, options.MountVolumes, options.EnforceLimits); ignored != "" {
 		lines = append(lines, ignored)
 	}
 	return lines

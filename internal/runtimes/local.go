@@ -48,11 +48,6 @@ type Local struct {
 	running map[string]*localProcess
 }
 
-// NewLocal is OpenLocal with no options.
-func NewLocal(podSpec *spec.Pod, reaper *process.Reaper, env handlers.Environment) (*Local, error) {
-	return OpenLocal(podSpec, reaper, env, LocalOptions{})
-}
-
 // OpenLocal prepares to run a pod. If a container could never start, the error is spec.Problems.
 func OpenLocal(podSpec *spec.Pod, reaper *process.Reaper, env handlers.Environment, options LocalOptions) (*Local, error) {
 	if problems := Check(podSpec, options); len(problems) > 0 {

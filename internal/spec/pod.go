@@ -71,6 +71,13 @@ func (p *Pod) HasProbes() bool {
 	return slices.ContainsFunc(p.AllContainers(), func(c *Container) bool { return len(c.Probes()) > 0 })
 }
 
+// Mounts reports whether any container mounts a volume.
+func (p *Pod) Mounts(volume string) bool {
+	return slices.ContainsFunc(p.AllContainers(), func(c *Container) bool {
+		return slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.Volume == volume })
+	})
+}
+
 // RestartPolicy says after which exits a container starts again.
 type RestartPolicy string
 
