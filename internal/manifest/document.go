@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"iter"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
@@ -11,80 +10,92 @@ import (
 
 const tooDeep = "the input is nested deeper than the limit of 200 levels"
 
-// node is one mapping, list or scalar of a document.
-type node = yaml.Node
-
 // nodeBytes is about what a key or a value needs around it when written out: punctuation and indentation.
 const nodeBytes = 8
 
 // document is one parsed document, and what has been learnt about its nodes.
 type document struct {
 	*loader
-	file string
+	file        string
+	linesBefore int
 
-	// anchors has the extent of each anchored node that is complete.
-	anchors map[*yaml.Node]extent
+	// anchors has each anchored node that is complete.
+	anchors map[*yaml.Node]anchored
 	// replaced maps a key to the earlier, equal key that it won against.
-	replaced map[*yaml.Node]*yaml.Node
+	replaced map[*node]*node
 	// accounted holds the keys that were read or reported, so that misplaced ones stand out.
-	accounted map[*yaml.Node]bool
+	accounted map[*node]bool
 	// faulty holds the fields reported as unknown or of the wrong type, so that nothing is piled on top.
-	faulty map[*yaml.Node]bool
+	faulty map[*node]bool
 	// containerNodes holds the mappings that were read as containers.
-	containerNodes map[*yaml.Node]bool
+	containerNodes map[*node]bool
+	// graces has the place of each pod's terminationGracePeriodSeconds.
+	graces map[*spec.Pod]spec.Origin
 }
 
-func newDocument(l *loader, file string) *document {
+func newDocument(l *loader, part section) *document {
 	return &document{
-		loader: l, file: file,
-		anchors: map[*yaml.Node]extent{}, replaced: map[*yaml.Node]*yaml.Node{},
-		accounted: map[*yaml.Node]bool{}, faulty: map[*yaml.Node]bool{},
-		containerNodes: map[*yaml.Node]bool{},
+		loader: l, file: part.Name, linesBefore: part.linesBefore,
+		anchors: map[*yaml.Node]anchored{}, replaced: map[*node]*node{},
+		accounted: map[*node]bool{}, faulty: map[*node]bool{},
+		containerNodes: map[*node]bool{}, graces: map[*spec.Pod]spec.Origin{},
 	}
 }
 
-func (d *document) position(n *yaml.Node) spec.Position {
-	return spec.Position{File: d.file, Line: n.Line, Column: n.Column}
+func (d *document) position(n *node) spec.Position {
+	return spec.Position{File: d.file, Line: int(n.Line), Column: int(n.Column)}
 }
 
 // extent is how large a node would be with its aliases written out.
 type extent struct{ bytes, depth int }
 
-// flatten rids a tree of aliases, merge keys and repeated keys. An alias becomes a pointer to the
-// node that it names, and counts against the limits as the copy that it stands for.
-func (d *document) flatten(n *yaml.Node, depth int) (*yaml.Node, extent) {
-	size := extent{bytes: len(n.Value) + nodeBytes}
+type anchored struct {
+	*node
+	extent
+}
+
+// flatten makes nodes of the library's, free of aliases, merge keys and repeated keys. An alias becomes
+// a pointer to the node that it names, and counts against the limits as the copy that it stands for.
+func (d *document) flatten(parsed *yaml.Node, depth int) (*node, extent) {
+	n := &node{Line: int32(d.linesBefore + parsed.Line), Column: int32(parsed.Column)}
+	size := extent{bytes: len(parsed.Value) + nodeBytes}
 	origin := spec.Origin{Position: d.position(n)}
-	switch n.Kind {
+	switch parsed.Kind {
 	case yaml.AliasNode:
-		var complete bool
-		if size, complete = d.anchors[n.Alias]; !complete {
+		target, complete := d.anchors[parsed.Alias]
+		if !complete {
 			d.stop(origin, "this alias is inside its own anchor")
+			return n, size
 		}
-		d.grow(size.bytes, n)
-		n = n.Alias
+		d.grow(target.bytes, n)
+		n, size = target.node, target.extent
 	case yaml.MappingNode, yaml.SequenceNode:
-		for i := 0; i < len(n.Content) && !d.stopped; i++ {
-			child, inner := d.flatten(n.Content[i], depth+1)
-			n.Content[i] = child
+		n.kind, n.Content = typeList, make([]*node, 0, len(parsed.Content))
+		for i := 0; i < len(parsed.Content) && !d.stopped; i++ {
+			child, inner := d.flatten(parsed.Content[i], depth+1)
+			n.Content, parsed.Content[i] = append(n.Content, child), nil // both trees need not fit in memory
 			size.bytes += inner.bytes
 			size.depth = max(size.depth, inner.depth)
 		}
 		size.depth++
-		if n.Kind == yaml.MappingNode && !d.stopped {
+		if parsed.Kind == yaml.MappingNode && !d.stopped {
+			n.kind = typeMapping
 			d.settleKeys(n)
 		}
+	default:
+		n.kind, n.Value, n.binary = scalarType(parsed), parsed.Value, parsed.Tag == "!!binary"
+		n.merges = parsed.Value == "<<" && (parsed.Style == 0 || parsed.Tag == "!!merge")
 	}
 	if depth+size.depth-1 > maxDepth {
 		d.stop(origin, tooDeep)
 	}
-	if n.Anchor != "" {
-		d.anchors[n] = size
+	if parsed.Anchor != "" {
+		d.anchors[parsed] = anchored{n, size}
 	}
 	return n, size
 }
 
-func (d *document) grow(bytes int, at *yaml.Node) {
+func (d *document) grow(bytes int, at *node) {
 	if d.bytes += bytes; d.bytes > maxBytes {
 		d.stop(spec.Origin{Position: d.position(at)}, "aliases expand the input past the limit of 16 MiB")
 	}
@@ -92,14 +103,14 @@ func (d *document) grow(bytes int, at *yaml.Node) {
 
 // settleKeys leaves each key once. As in kubectl the last one wins, even where that is a merged key
 // which follows a written one; among the mappings of one merge key, the first wins.
-func (d *document) settleKeys(mapping *yaml.Node) {
+func (d *document) settleKeys(mapping *node) {
 	type slot struct {
 		index   int
 		written bool
 	}
 	slots := map[string]slot{}
-	settled := make([]*yaml.Node, 0, len(mapping.Content))
-	set := func(key, val *yaml.Node, written bool) {
+	settled := make([]*node, 0, len(mapping.Content))
+	set := func(key, val *node, written bool) {
 		earlier, repeated := slots[key.Value]
 		if !repeated {
 			slots[key.Value] = slot{len(settled), written}
@@ -116,9 +127,9 @@ func (d *document) settleKeys(mapping *yaml.Node) {
 	}
 	for key, val := range pairs(mapping) {
 		switch {
-		case key.Kind != yaml.ScalarNode:
+		case key.isCollection():
 			d.fail(spec.Origin{Position: d.position(key)}, "a key must be a string; if this is a {{ template }}, render it first")
-		case key.Value == "<<" && (key.Style == 0 || key.Tag == "!!merge"):
+		case key.merges:
 			for _, merged := range slices.Backward(d.mergedMappings(key, val)) {
 				d.grow(len(merged.Content)*nodeBytes, key) // merges can nest without any alias
 				for key, val := range pairs(merged) {
@@ -132,24 +143,14 @@ func (d *document) settleKeys(mapping *yaml.Node) {
 	mapping.Content = settled
 }
 
-func (d *document) mergedMappings(key, val *yaml.Node) []*yaml.Node {
-	mappings := []*yaml.Node{val}
-	if val.Kind == yaml.SequenceNode {
+func (d *document) mergedMappings(key, val *node) []*node {
+	mappings := []*node{val}
+	if val.kind == typeList {
 		mappings = val.Content
 	}
-	if slices.ContainsFunc(mappings, func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }) {
+	if slices.ContainsFunc(mappings, func(n *node) bool { return n.kind != typeMapping }) {
 		d.fail(spec.Origin{Position: d.position(key)}, "<< merges a mapping or a list of mappings")
 		return nil
 	}
 	return mappings
-}
-
-func pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, val *yaml.Node) bool) {
-		for i := 0; i < len(mapping.Content); i += 2 {
-			if !yield(mapping.Content[i], mapping.Content[i+1]) {
-				return
-			}
-		}
-	}
 }

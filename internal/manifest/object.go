@@ -18,6 +18,10 @@ func (t objectType) builtIn() bool {
 	return !grouped || group == "apps" || group == "batch" || group == "extensions"
 }
 
+func (t objectType) isService() bool {
+	return t.kind == "Service" && !strings.Contains(t.apiVersion, "/")
+}
+
 // podSpecPath is the way to the pod spec in a built-in workload, and nil for other objects.
 func (t objectType) podSpecPath() []string {
 	if !t.builtIn() {
@@ -48,35 +52,45 @@ func (t objectType) validate() error {
 	return nil
 }
 
-// readObject reads a document or an item of a list. The items of a typed list may omit their type.
-func readObject(v value, implied objectType) {
+// eachObject visits a document, or the items of a list. The items of a typed list may omit their type.
+func eachObject(v value, implied objectType, visit func(value, objectType)) {
 	switch {
 	case v.doc.stopped || !v.present():
 		return
-	case v.is(typeList):
-		readBareList(v)
+	case v.is(typeList) && !isContainerList(v):
+		for item := range v.items() {
+			eachObject(item, objectType{}, visit)
+		}
 		return
 	case !v.is(typeMapping):
-		v.failf("this is %s, where a Kubernetes object or a container is expected", typeOf(v.node))
+		visit(v, objectType{})
 		return
 	}
 	t := objectType{
 		apiVersion: cmp.Or(v.get("apiVersion").text(), implied.apiVersion),
 		kind:       cmp.Or(readName(v.get("kind")), implied.kind),
 	}
-	if err := t.validate(); err != nil {
-		v.get("kind").failf("is %s; %v", quote(t.kind), err)
+	if itemKind, isList := strings.CutSuffix(t.kind, "List"); (isList || t.kind == "") && v.peek("items").is(typeList) && t.validate() == nil {
+		for item := range v.get("items").items() {
+			eachObject(item, objectType{t.apiVersion, itemKind}, visit)
+		}
 		return
 	}
-	itemKind, isList := strings.CutSuffix(t.kind, "List")
-	switch {
-	case (isList || t.kind == "") && v.peek("items").is(typeList):
-		for item := range v.get("items").items() {
-			readObject(item, objectType{t.apiVersion, itemKind})
-		}
+	visit(v, t)
+}
+
+func readObject(v value, t objectType) {
+	switch err := t.validate(); {
+	case err != nil:
+		v.get("kind").failf("is %s; %v", quote(t.kind), err)
+	case v.is(typeList):
+		readBarePod(v, slices.Collect(v.items()))
+		strayFinder{}.search(v)
+	case !v.is(typeMapping):
+		v.failf("this is %s, where a Kubernetes object or a container is expected", typeOf(v.node))
 	case t.builtIn() && (t.kind == "ConfigMap" || t.kind == "Secret"):
 		readStore(v, t.kind)
-	case t.kind == "Service" && !strings.Contains(t.apiVersion, "/"):
+	case t.isService():
 		readService(v)
 		readCustom(v, t)
 	case t.kind == "CustomResourceDefinition" || t.kind == "ControllerRevision":
@@ -90,20 +104,21 @@ func readObject(v value, implied objectType) {
 	}
 }
 
-// readBareList reads a list of objects, or the containers of one pod.
-func readBareList(v value) {
-	allContainers := v.length() > 0
+// isContainerList tells the containers of one pod from a list of objects.
+func isContainerList(v value) bool {
 	for item := range v.items() {
-		allContainers = allContainers && !item.hasAny("kind", "containers") && looksLikeContainer(item)
+		if item.hasAny("kind", "containers") || !looksLikeContainer(item) {
+			return false
+		}
 	}
-	if allContainers {
-		readBarePod(v, slices.Collect(v.items()))
-		strayFinder{}.search(v)
-		return
-	}
-	for item := range v.items() {
-		readObject(item, objectType{})
-	}
+	return v.length() > 0
+}
+
+// readPodSpec is readPod that also notes where the grace period is written.
+func readPodSpec(w workload, template, podSpec value) *podReader {
+	r := readPod(w, template, podSpec)
+	podSpec.doc.graces[r.pod] = podSpec.peek("terminationGracePeriodSeconds").origin()
+	return r
 }
 
 func readBuiltIn(v value, t objectType) {
@@ -113,7 +128,7 @@ func readBuiltIn(v value, t objectType) {
 	for _, step := range t.podSpecPath() {
 		controller, template, podSpec = template, podSpec, podSpec.get(step)
 	}
-	readPod(w, template, podSpec).readController(v, controller, template)
+	readPodSpec(w, template, podSpec).readController(v, controller, template)
 	strayFinder{}.search(v)
 }
 
@@ -136,7 +151,7 @@ func readCustom(v value, t objectType) {
 // that holds v as its spec, or else v itself.
 func readNestedPods(w workload, template, v value) int {
 	if isPodSpec(v, w.custom) {
-		readPod(w, template, v)
+		readPodSpec(w, template, v)
 		return 1
 	}
 	found := 0

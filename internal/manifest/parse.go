@@ -9,38 +9,88 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 // readSource reads one document at a time, so that only the largest has to fit in memory.
 func (l *loader) readSource(source Source) {
-	if l.stopped {
-		return
+	for part := range sections(source) {
+		if l.stopped || l.parse(part, func(root value) { eachObject(root, objectType{}, readObject) }) == notYAML {
+			return
+		}
 	}
-	if tooDense(source.Data) {
-		l.stop(wholeFile(source.Name), "a document has more than the limit of about 2,500,000 keys, values and nested levels; split it with ---")
-		return
+}
+
+// section is the text from one --- to the next, which can be parsed by itself.
+type section struct {
+	Source
+	// linesBefore counts the lines of the source that precede it.
+	linesBefore int
+	whole       bool
+}
+
+func sections(source Source) iter.Seq[section] {
+	return func(yield func(section) bool) {
+		start, end, before, lines, directive := 0, 0, 0, 0, false
+		for line := range bytes.Lines(source.Data) {
+			if end > start && isSeparator(line) {
+				if !directive { // a %YAML line belongs to the document after it
+					if !yield(section{Source{source.Name, source.Data[start:end]}, before, false}) {
+						return
+					}
+					start, before = end, lines
+				}
+				directive = false
+			}
+			end, lines, directive = end+len(line), lines+1, directive || bytes.HasPrefix(bytes.TrimPrefix(line, []byte("\uFEFF")), []byte("%"))
+		}
+		yield(section{Source{source.Name, source.Data[start:]}, before, start == 0})
 	}
-	documents := yamlDocuments
-	if isJSON(source.Data) {
-		documents = jsonDocuments
+}
+
+func isSeparator(line []byte) bool {
+	rest, ok := bytes.CutPrefix(line, []byte("---"))
+	return ok && (len(rest) == 0 || strings.IndexByte(" \t\r\n", rest[0]) >= 0)
+}
+
+// syntaxKind is what a section turned out to be written in.
+type syntaxKind int
+
+const (
+	notYAML syntaxKind = iota
+	// commonSyntax is JSON, or YAML that every parser reads alike.
+	commonSyntax
+	fullYAML
+)
+
+// parse hands each document of a section to read. It reports a syntax error, or one of the limits.
+func (l *loader) parse(part section, read func(root value)) syntaxKind {
+	if root, ok := parseCommon(part); ok {
+		read(value{doc: newDocument(l, part), node: root, at: root})
+		return commonSyntax
 	}
-	for root, err := range documents(source.Data) {
+	if tooDense(part.Data) {
+		l.stop(wholeFile(part.Name), "a document has more than the limit of about 2,500,000 keys, values and nested levels; split it with ---")
+		return notYAML
+	}
+	documents, kind := yamlDocuments, fullYAML
+	if part.whole && isJSON(part.Data) {
+		documents, kind = jsonDocuments, commonSyntax
+	}
+	for parsed, err := range documents(part.Data) {
 		if err != nil {
-			l.fail(syntaxProblem(source, err))
-			return
+			l.fail(syntaxProblem(part, err))
+			return notYAML
 		}
-		if typeOf(root) == typeNull {
-			continue
-		}
-		doc := newDocument(l, source.Name)
-		root, _ = doc.flatten(root, 1)
-		readObject(value{doc: doc, node: root, at: root}, objectType{})
-		if l.stopped {
-			return
+		doc := newDocument(l, part)
+		root, _ := doc.flatten(parsed, 1)
+		if read(value{doc: doc, node: root, at: root}); l.stopped {
+			break
 		}
 	}
+	return kind
 }
 
 // tooDense estimates the nodes of each document from its punctuation. The parser has no such limit,
@@ -92,13 +142,13 @@ func yamlDocuments(data []byte) iter.Seq2[*yaml.Node, error] {
 }
 
 // syntaxProblem places a parser's error, and adds the likely cause.
-func syntaxProblem(source Source, err error) (spec.Origin, string) {
+func syntaxProblem(source section, err error) (spec.Origin, string) {
 	origin := wholeFile(source.Name)
 	failure, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return origin, "not valid YAML: " + err.Error()
 	}
-	origin.Line, origin.Column = failure.Mark.Line, max(failure.Mark.Column, 1)
+	origin.Line, origin.Column = source.linesBefore+failure.Mark.Line, max(failure.Mark.Column, 1)
 	message := failure.Message
 	switch {
 	case message == tooDeep:
@@ -108,7 +158,7 @@ func syntaxProblem(source Source, err error) (spec.Origin, string) {
 	case strings.HasPrefix(message, "unknown anchor"): // it quotes the name, which may be a password
 		message = "this alias has no anchor; quote a value that begins with *"
 	}
-	before, line := linesUpTo(source.Data, origin.Line)
+	before, line := linesUpTo(source.Data, failure.Mark.Line)
 	return origin, "not valid YAML: " + message + syntaxHint(message, before, line)
 }
 
@@ -148,4 +198,20 @@ func linesUpTo(data []byte, number int) (before, line string) {
 		}
 	}
 	return before, ""
+}
+
+// Split cuts a source before each ---. Joined again, the parts are the source.
+func Split(source Source) (parts []Source) {
+	for part := range sections(source) {
+		parts = append(parts, part.Source)
+	}
+	return parts
+}
+
+// InUTF8 decodes a source that a byte order mark shows to be UTF-16.
+func InUTF8(source Source) Source {
+	if bytes.HasPrefix(source.Data, []byte("\xFF\xFE")) || bytes.HasPrefix(source.Data, []byte("\xFE\xFF")) {
+		source.Data, _ = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(source.Data) // it replaces what it cannot read
+	}
+	return source
 }

@@ -10,27 +10,9 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// valueType is a node's type, named as messages name it.
-type valueType string
-
-const (
-	typeNull    valueType = "null"
-	typeBool    valueType = "a boolean"
-	typeNumber  valueType = "a number"
-	typeString  valueType = "a string"
-	typeList    valueType = "a list"
-	typeMapping valueType = "a mapping"
-)
-
-// typeOf types a node as kubectl does, by YAML 1.1, where the parser follows YAML 1.2.
-func typeOf(n *yaml.Node) valueType {
+// scalarType types a scalar as kubectl does, by YAML 1.1, where the parser follows YAML 1.2.
+func scalarType(n *yaml.Node) valueType {
 	switch {
-	case n == nil:
-		return typeNull
-	case n.Kind == yaml.MappingNode:
-		return typeMapping
-	case n.Kind == yaml.SequenceNode:
-		return typeList
 	case n.Style&yaml.TaggedStyle != 0:
 		if n.Tag != "!!int" && n.Tag != "!!float" && n.Tag != "!!bool" && n.Tag != "!!null" {
 			return typeString
@@ -38,14 +20,18 @@ func typeOf(n *yaml.Node) valueType {
 	case n.Style != 0:
 		return typeString
 	}
-	switch n.Value {
+	return unquotedType(n.Value)
+}
+
+func unquotedType(text string) valueType {
+	switch text {
 	case "", "~", "null", "Null", "NULL":
 		return typeNull
 	}
-	if _, ok := parseBool(n.Value); ok {
+	if _, ok := parseBool(text); ok {
 		return typeBool
 	}
-	if _, ok := parseNumber(n.Value); ok {
+	if _, ok := parseNumber(text); ok {
 		return typeNumber
 	}
 	return typeString
@@ -71,7 +57,7 @@ func parseNumber(text string) (float64, bool) {
 	case "-.inf", "-.Inf", "-.INF":
 		return math.Inf(-1), true
 	}
-	if strings.IndexAny(text, "+-.0123456789") != 0 {
+	if text == "" || strings.IndexByte("+-.0123456789", text[0]) < 0 {
 		return 0, false
 	}
 	plain := strings.ReplaceAll(text, "_", "")
@@ -89,8 +75,8 @@ func parseNumber(text string) (float64, bool) {
 }
 
 // stringOf is the text of a node of typeString.
-func stringOf(n *yaml.Node) (string, error) {
-	if n.Tag == "!!binary" {
+func stringOf(n *node) (string, error) {
+	if n.binary {
 		return decodeBase64(n.Value)
 	}
 	return n.Value, nil

@@ -1,5 +1,7 @@
 package manifest
 
+import "strings"
+
 // longestName bounds the keys that are compared, so that it takes no allocation.
 const longestName = 40
 
@@ -13,7 +15,7 @@ func closest(key string, names ...string) string {
 	best, bestDistance := "", longestName
 	for _, name := range names {
 		tolerance := min(len(name)/4, 2)
-		if len(folded) < len(name)-tolerance || len(folded) > len(name)+tolerance {
+		if length := len(name) - strings.Count(name, "-"); len(folded) < length-tolerance || len(folded) > length+tolerance {
 			continue
 		}
 		if d := editDistance(folded, foldSpelling(nameBuffer[:0], name), tolerance); d <= tolerance && d < bestDistance {
@@ -55,3 +57,6 @@ func editDistance(a, b []byte, limit int) int {
 	}
 	return 1 + rest
 }
+
+// Closest finds the name that a word is probably a misspelling of, or gives "".
+func Closest(word string, names ...string) string { return closest(word, names...) }

@@ -24,7 +24,7 @@ func ParseSyntax(source Source) (Syntax, error) {
 	}
 	for root, err := range documents(source.Data) {
 		if err != nil {
-			origin, message := syntaxProblem(source, err)
+			origin, message := syntaxProblem(section{Source: source}, err)
 			return Syntax{}, spec.Problems{{Origin: origin, Message: message}}
 		}
 		syntax.Documents = append(syntax.Documents, root)
@@ -33,7 +33,11 @@ func ParseSyntax(source Source) (Syntax, error) {
 }
 
 // IsString reports whether kubectl reads a node as a string.
-func IsString(n *yaml.Node) bool { return typeOf(n) == typeString }
+func IsString(n *yaml.Node) bool {
+	return n != nil && n.Kind == yaml.ScalarNode && scalarType(n) == typeString
+}
 
 // IsNull reports whether kubectl reads a node as null.
-func IsNull(n *yaml.Node) bool { return typeOf(n) == typeNull }
+func IsNull(n *yaml.Node) bool {
+	return n == nil || n.Kind != yaml.MappingNode && n.Kind != yaml.SequenceNode && scalarType(n) == typeNull
+}

@@ -14,6 +14,9 @@ func (v value) expect(want valueType) bool {
 	if got == typeNull || v.isTemplate() {
 		return false
 	}
+	if want == typeString && v.node.parameter {
+		return true
+	}
 	if got != want && !v.doc.faulty[v.at] {
 		v.doc.faulty[v.at] = true
 		v.failf("is %s; must be %s%s", v.shown(), want, v.typeHint(got, want))
@@ -42,6 +45,9 @@ func (v value) typeHint(got, want valueType) string {
 
 // isTemplate reports whether a controller has yet to fill the value in, and records it if so.
 func (v value) isTemplate() bool {
+	if v.node != nil && v.node.unknown {
+		return true
+	}
 	if v.templates == nil || !v.is(typeString) || !strings.Contains(v.node.Value, "{{") {
 		return false
 	}
@@ -69,7 +75,7 @@ func (v value) text() string {
 
 // peekText is the value if it is a string, and reports nothing.
 func (v value) peekText() string {
-	if !v.is(typeString) {
+	if !v.is(typeString) && (v.node == nil || !v.node.parameter) {
 		return ""
 	}
 	return v.node.Value

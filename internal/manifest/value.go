@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -16,10 +14,11 @@ import (
 type value struct {
 	doc *document
 	// node is nil for an absent field.
-	node *yaml.Node
+	node *node
 	// at is where messages point: the field's key, or the parent's if the field is absent.
-	at   *yaml.Node
-	path string
+	at *node
+	// The path is parent and then step. They are joined only on demand, since most fields are never named.
+	parent, step string
 	// confidential keeps this value and all below it out of messages.
 	confidential bool
 	// templates collects the {{ templates }} that stand in for values. Only a custom resource has it.
@@ -27,7 +26,7 @@ type value struct {
 }
 
 func (v value) origin() spec.Origin {
-	return spec.Origin{Position: v.doc.position(v.at), Field: v.path}
+	return spec.Origin{Position: v.doc.position(v.at), Field: v.path()}
 }
 
 func (v value) problem(format string, args ...any) spec.Problem {
@@ -35,7 +34,9 @@ func (v value) problem(format string, args ...any) spec.Problem {
 }
 
 func (v value) failf(format string, args ...any) {
-	v.doc.fail(v.origin(), fmt.Sprintf(format, args...))
+	if v.node == nil || !v.node.unknown {
+		v.doc.fail(v.origin(), fmt.Sprintf(format, args...))
+	}
 }
 
 func (v value) warnf(format string, args ...any) { v.doc.warn(v.problem(format, args...)) }
@@ -51,7 +52,7 @@ func (v value) check(err error) {
 func (v value) shown() string {
 	switch t := typeOf(v.node); {
 	case v.confidential || t == typeNull || t == typeList || t == typeMapping:
-		return string(t)
+		return t.String()
 	case t == typeString:
 		return quote(v.node.Value)
 	}
@@ -68,14 +69,31 @@ func (v value) present() bool { return !v.is(typeNull) }
 
 func (v value) is(t valueType) bool { return typeOf(v.node) == t }
 
-func (v value) isCollection() bool { return v.node != nil && v.node.Kind != yaml.ScalarNode }
+func (v value) isCollection() bool { return v.node.isCollection() }
 
-// child does not let a path grow without bound, since every value below repeats it.
-func (v value) child(step string, node, at *yaml.Node) value {
+// path does not grow without bound, since every value below repeats it.
+func (v value) path() string {
 	const maxPath = 300
-	v.node, v.at, v.path = node, at, strings.TrimPrefix(v.path+step, ".")
-	if len(v.path) > maxPath {
-		v.path = "…" + strings.ToValidUTF8(v.path[len(v.path)-maxPath:], "")
+	var path string
+	switch {
+	case v.step == "" || v.parent == "" || v.step[0] == '[':
+		path = v.parent + v.step
+	default:
+		path = v.parent + "." + v.step
+	}
+	if len(path) > maxPath {
+		path = "…" + strings.ToValidUTF8(path[len(path)-maxPath:], "")
+	}
+	return path
+}
+
+// child takes a key, or an index in brackets.
+func (v value) child(step string, n, at *node) value {
+	if v.step != "" {
+		v.parent = v.path()
+	}
+	if v.node, v.at, v.step = n, at, step; n.isCollection() {
+		v.parent, v.step = v.path(), ""
 	}
 	return v
 }
@@ -85,11 +103,11 @@ func (v value) peek(name string) value {
 	if v.is(typeMapping) {
 		for key, val := range pairs(v.node) {
 			if key.Value == name {
-				return v.child("."+name, val, key)
+				return v.child(name, val, key)
 			}
 		}
 	}
-	return v.child("."+name, nil, v.at)
+	return v.child(name, nil, v.at)
 }
 
 // get reads a field of a mapping.
@@ -117,7 +135,7 @@ func (v value) fields() iter.Seq2[string, value] {
 			return
 		}
 		for key, val := range pairs(v.node) {
-			if v.doc.stopped || !yield(key.Value, v.child("."+pathStep(key.Value), val, key)) {
+			if v.doc.stopped || !yield(key.Value, v.child(pathStep(key.Value), val, key)) {
 				return
 			}
 		}
@@ -176,7 +194,7 @@ func quote(text string) string { return strconv.Quote(shorten(text)) }
 // pathStep quotes a key that would not be legible as it is.
 func pathStep(key string) string {
 	key = shorten(key)
-	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if key == "" || key[0] == '[' || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return strconv.Quote(key)
 	}
 	return key

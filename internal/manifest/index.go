@@ -1,0 +1,50 @@
+package manifest
+
+import (
+	"bytes"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// Index is what a file says about the workloads of other files.
+type Index struct {
+	Services []*spec.Service
+	// Patches are the files that a kustomization applies as patches, relative to itself.
+	Patches []string
+}
+
+// IndexOf reads only the documents that can matter, and reports no mistake: a Survey does.
+func IndexOf(source Source) Index {
+	var index Index
+	l := &loader{bytes: len(source.Data)}
+	var visit func(v value, t objectType)
+	visit = func(v value, t objectType) {
+		switch objects := v.peek("objects"); {
+		case t.isService():
+			readService(v)
+		case t.isOpenShiftTemplate() && objects.is(typeList):
+			readParameters(v).fill(v.doc, objects.node)
+			eachObject(objects, objectType{}, visit)
+		case IsKustomization(source.Name):
+			index.Patches = append(index.Patches, patchFiles(v)...)
+		}
+		l.errors = nil
+	}
+	for part := range sections(source) {
+		if l.bytes <= maxBytes && (IsKustomization(source.Name) || mentionsService(part.Data)) {
+			l.parse(part, func(root value) { eachObject(root, objectType{}, visit) })
+		}
+	}
+	index.Services = l.services
+	return index
+}
+
+// mentionsService passes over ServiceAccount, ServiceMonitor and their like.
+func mentionsService(data []byte) bool {
+	for found := true; found; {
+		if _, data, found = bytes.Cut(data, []byte("Service")); found && (len(data) == 0 || data[0] < 'A' || data[0] > 'z' || data[0] == 'L') {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,67 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	kubectlyaml "go.yaml.in/yaml/v2"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// unread takes a document's place, so that it is parsed and nothing more.
+type unread struct{}
+
+func (unread) UnmarshalYAML(func(any) error) error { return nil }
+
+// kubectlRefusal parses a section with the library that kubectl uses, which is older than ours and
+// refuses more.
+func kubectlRefusal(part section) (spec.Problem, bool) {
+	at := func(line int) spec.Origin {
+		return spec.Origin{Position: spec.Position{File: part.Name, Line: part.linesBefore + line, Column: 1}}
+	}
+	_, first := linesUpTo(part.Data, 1)
+	if rest := strings.TrimSpace(strings.TrimPrefix(first, "---")); isSeparator(part.Data) && rest != "" && rest[0] != '#' {
+		return spec.Problem{Origin: at(1), Message: "invalid document separator; put nothing but a comment after ---"}, true
+	}
+	decoder := kubectlyaml.NewDecoder(bytes.NewReader(part.Data))
+	var err error
+	for err == nil {
+		err = decoder.Decode(&unread{})
+	}
+	if errors.Is(err, io.EOF) {
+		return spec.Problem{}, false
+	}
+	// The library's errors are text alone. It leaves out line 1, and may name the line before the one it means.
+	line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
+	if _, scanErr := fmt.Sscanf(message, "line %d:", &line); scanErr == nil {
+		_, message, _ = strings.Cut(message, ": ")
+	}
+	for _, number := range []int{line + 1, line, line - 1} {
+		if _, text := linesUpTo(part.Data, number); kubectlHint(message, text) != "" {
+			return spec.Problem{Origin: at(number), Message: message + "; " + kubectlHint(message, text)}, true
+		}
+	}
+	return spec.Problem{Origin: at(line), Message: message + "; put the values on or just after this line in quotes"}, true
+}
+
+// kubectlHint gives the mend, if a line has what brings this message about.
+func kubectlHint(message, line string) string {
+	about := func(words string) bool { return strings.Contains(message, words) }
+	switch {
+	case (about("tab") || about("cannot start any token")) && strings.Contains(line, "\t"):
+		return "replace the tab with spaces"
+	case about("unknown escape") && strings.Contains(line, `\/`):
+		return `write / for \/`
+	case about("expected ','") && strings.Contains(line, "?"):
+		return "within [ ] or { }, put a value that holds ? in quotes"
+	case about("expected node content") && strings.Contains(strings.NewReplacer("[", ",", " ", "").Replace(line), ",:"):
+		return "within [ ] or { }, put a value that begins with : in quotes"
+	case about("alphabetic or numeric") && strings.Contains(line, "&"):
+		return "name the anchor with letters, digits, - and _ alone"
+	}
+	return ""
+}
