@@ -82,10 +82,9 @@ spec:
 	if code := inSidecar("pause", "--for=1m").wait(); code != 0 {
 		t.Fatalf("pause: exit status %d", code)
 	}
-	eventually(t, "liveness to pass during the pause", func() bool {
-		_, _, code := cli(t, "check", kubeletsProbe)
-		return code == 0
-	})
+	if stdout, _, code := cli(t, "check", "--timeout=10s", kubeletsProbe); code != 0 {
+		t.Errorf("during the pause: exit status %d: %s", code, stdout)
+	}
 	if code := inSidecar("status").wait(); code != 0 {
 		t.Errorf("status: exit status %d, though an exec probe has no say in readiness", code)
 	}

@@ -52,7 +52,7 @@ func TestInjectAfterAndBeforeKustomize(t *testing.T) {
 	built := overlay(deployRead(t, deployRepoPath(t, "deploy/kubernetes/app.yaml")), `
 patches:
 - target: {kind: Deployment}
-  patch: '[{op: add, path: /spec/template/spec/containers/0/livenessProbe/httpGet/expectBody, value: "^ok$$"}]'`)
+  patch: '- {op: add, path: /spec/template/spec/containers/0/livenessProbe/httpGet/expectBody, value: "^ok$$"}'`)
 	injected := injectMust(t, built)
 	injectWantRelayed(t, injected, "probe-agent")
 

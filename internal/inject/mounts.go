@@ -28,14 +28,13 @@ type read struct {
 }
 
 func within(file, dir string) bool {
-	dir = path.Join("/", dir)
 	return dir == "/" || file == dir || strings.HasPrefix(file, dir+"/")
 }
 
 // holder is the innermost mount that holds a file.
 func holder(mounts []spec.Mount, file string) (found spec.Mount, ok bool) {
 	for _, m := range mounts {
-		if within(file, m.Path) && (!ok || len(path.Join("/", m.Path)) > len(path.Join("/", found.Path))) {
+		if within(file, m.Path) && (!ok || len(m.Path) > len(found.Path)) {
 			found, ok = m, true
 		}
 	}
@@ -43,7 +42,7 @@ func holder(mounts []spec.Mount, file string) (found spec.Mount, ok bool) {
 }
 
 func sameMount(a, b spec.Mount) bool {
-	return a.Volume == b.Volume && a.SubPath == b.SubPath && a.SubPathExpr == b.SubPathExpr && path.Join("/", a.Path) == path.Join("/", b.Path)
+	return a.Volume == b.Volume && a.SubPath == b.SubPath && a.SubPathExpr == b.SubPathExpr && a.Path == b.Path
 }
 
 // mountsFor gives a read for each mount that the sidecar needs, to see every path as its container does.

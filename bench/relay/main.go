@@ -1,0 +1,92 @@
+//go:build linux
+
+// Command relay measures what the agent costs an app in a cluster. Run it from the repository's root,
+// on a quiet machine:
+//
+//	go run ./bench/relay -before CHECKOUT_OF_AN_EARLIER_RELEASE
+//
+// The app is an HTTP server in this process, on loopback.
+//
+//   - latency: 1,000 attempts straight at the app, in turn with 1,000 through the relay, each on a new
+//     connection as a kubelet's is. The app's count shows that no answer was a shared one.
+//   - success: both releases run 100 passing probes a second, at the same time, and their CPU clocks
+//     are divided by their counts of attempts.
+//   - eager: `run --eager` with startup and readiness probes of period 60 s. CPU is taken over 3 s in
+//     which the app is not up, and then /readyz is polled each millisecond from when it is.
+//   - flood: 8 connections ask the relay without rest for 5 periods, and the app counts what reaches it.
+//
+// It prints a Markdown table, and exits 1 if a limit is missed.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type bench struct {
+	// agent and before are programs. The second may be empty.
+	agent, before string
+	missed        bool
+}
+
+func main() {
+	log.SetFlags(0)
+	before := flag.String("before", "", "`directory` with the sources of the release to compare with")
+	only := flag.String("only", "latency,success,eager,flood", "the measurements to make")
+	flag.Parse()
+	if err := run(*before, strings.Split(*only, ",")); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(before string, only []string) error {
+	dir, err := os.MkdirTemp("", "probe-agent-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := bench{agent: filepath.Join(dir, "now")}
+	if err = build(".", b.agent); before != "" {
+		b.before = filepath.Join(dir, "before")
+		err = errors.Join(err, build(before, b.before))
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Println("| | measured | limit | |\n|---|---|---|---|")
+	for _, m := range []struct {
+		name string
+		run  func() error
+	}{{"latency", b.latency}, {"success", b.success}, {"eager", b.eager}, {"flood", b.flood}} {
+		if slices.Contains(only, m.name) {
+			if err := m.run(); err != nil {
+				return fmt.Errorf("%s: %w", m.name, err)
+			}
+		}
+	}
+	if b.missed {
+		return errors.New("a limit was missed")
+	}
+	return nil
+}
+
+func build(sources, program string) error {
+	cmd := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace", "-o", program, "./cmd/probe-agent")
+	cmd.Dir, cmd.Env, cmd.Stderr = sources, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return cmd.Run()
+}
+
+func (b *bench) report(what, measured, limit string, met bool) {
+	verdict := "met"
+	if !met {
+		verdict, b.missed = "**missed**", true
+	}
+	fmt.Printf("| %s | %s | %s | %s |\n", what, measured, limit, verdict)
+}
