@@ -83,6 +83,9 @@ const cliPod = `command: [touch, started]
 livenessProbe: {exec: {command: [touch, started]}}
 `
 
+const cliTemplatedHook = `{apiVersion: example.com/v1, kind: Thing, metadata: {name: t}, spec: {containers: [
+  {name: a, command: [touch, started], lifecycle: {postStart: {exec: {command: "{{ x }}"}}}}]}}`
+
 const cliWorkloads = `kind: Deployment
 apiVersion: apps/v1
 metadata: {name: web}
@@ -177,6 +180,13 @@ func TestBadUsageStartsNothing(t *testing.T) {
 		{args: "check --header-file A http://" + taken.Addr().String(), want: "Name=FILE"},
 		{args: "check --tls.verify http://" + taken.Addr().String(), want: "need an https:// or grpc:// URL"},
 		{args: "check --tls.cert-file c https://" + taken.Addr().String(), want: "go together"},
+		{args: "check exec:true db:5432", want: "argument 2: the URL must be"},
+		{args: "check -f pod.yaml --socket s", want: "go with a URL argument"},
+		{args: "check --socket s exec:true", want: "--socket needs"},
+		{args: "check -X FETCH http://" + taken.Addr().String(), want: "--method must be one of GET, HEAD"},
+		{args: "check -X head --expect-body ok http://" + taken.Addr().String(), want: "has no body"},
+		{args: "check --expect-status 2xx http://" + taken.Addr().String(), want: "such as 200-299"},
+		{args: "run -f pod.yaml", manifest: cliTemplatedHook, want: "postStart: holds a {{ template }}"},
 		{args: "explain pod.yaml", want: "a manifest goes after -f"},
 		{args: "explain -f pod.yaml -o yaml", want: "must be one of text, json"},
 		{args: "status --addr ftp://db", want: "--addr must be"},
@@ -246,6 +256,30 @@ Pod/worker, container worker
              time to detect: 20s to 30s, or up to 31s for a hang, then it is killed
              time allowed to start: 35s, then it is killed
 `)
+}
+
+func TestExplainKnowsEveryWayToProbe(t *testing.T) {
+	t.Parallel()
+	const manifest = `livenessProbe:
+  initialDelaySeconds: 2
+  periodSeconds: 5
+  allOf:
+  - httpGet: {socket: /run/s, method: HEAD, expectStatus: [200, 401-403]}
+  - grpc: {port: 9000, mode: TLS}
+  - file: {path: beat, maxAge: 30s}`
+	cliCall{args: []string{"explain", "-f", "pod.yaml"}, manifest: manifest}.run(t).want(0).wantStdout(`Pod/app, container app
+  liveness   all of these, side by side within one timeout:
+             - HEAD http://localhost/ via unix:/run/s
+               the status must be 200 or 401-403
+             - grpcs://127.0.0.1:9000
+             - file:beat?maxAge=30s
+               the file must have changed in the last 30s, which adds to the time to detect
+             delay=2s timeout=1s period=5s #success=1 #failure=3
+             time to detect: 10s to 15s, or up to 16s for a hang, then it is killed
+             time allowed to start: 15s, then it is killed; a kubelet may allow only 12s
+`)
+	cliCall{args: []string{"explain", "-f", "pod.yaml", "-o", "json"}, manifest: manifest}.run(t).
+		want(0, `"handler": "allOf"`, `"socket": "/run/s"`, `"port": 9000`, `"handler": "file"`)
 }
 
 func TestExplainAtTheEdges(t *testing.T) {

@@ -41,7 +41,7 @@ func newCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		printWarnings(cmd, warnings)
+		printWarnings(cmd, append(warnings, check.Warnings(podSpec)...))
 		options, progress := check.Options{Host: parsed.Host, Version: agentVersion(), Wait: *wait}, check.Progress{Terminal: os.Stderr}
 		if *wait > 0 && safetext.IsTerminal(os.Stderr) {
 			options.Waiting = progress.Show

@@ -65,6 +65,7 @@ func Run(ctx context.Context, pod *spec.Pod, options Options) Results {
 	if runsCommands(pod) {
 		runtime.Reaper = process.NewReaper()
 		defer runtime.Reaper.Close()
+		defer runtime.Close()
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
@@ -104,7 +105,7 @@ func runsCommands(pod *spec.Pod) bool {
 func newAttempt(c *spec.Container, p *spec.Probe, handler handlers.Handler, host string) attempt {
 	return func(ctx context.Context) Result {
 		a := runner.Once(ctx, p, handler)
-		if a.Outcome = a.WithHint(ctx); ctx.Err() != nil && !a.Result.Passed() {
+		if ctx.Err() != nil && !a.Result.Passed() {
 			a.Outcome = handlers.Outcome{Result: status.Unknown, Reason: status.ReasonError, Message: "interrupted"}
 		}
 		return Result{

@@ -21,12 +21,6 @@ type execProbe struct {
 	throttle throttleWatch
 }
 
-// startFailure is an error of package process that knows why a command could not start.
-type startFailure interface {
-	error
-	Hint() string
-}
-
 func newExecProbe(s probeSetting, action spec.Action) Handler {
 	words := action.Exec.Command
 	p := &execProbe{
@@ -38,23 +32,28 @@ func newExecProbe(s probeSetting, action spec.Action) Handler {
 
 func (p *execProbe) attempt(ctx context.Context) Outcome {
 	output, err := p.env.Run(ctx, p.command, nil, outputLimit)
-	cannotStart, knowsWhy := errors.AsType[startFailure](err)
+	cannotStart, knowsWhy := errors.AsType[*process.StartError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) && knowsWhy:
-		return p.timedOut().hinted(func(context.Context) string { return p.env.Secrets.Hide(cannotStart.Hint()) })
+		return p.timedOut().hinted(p.saying(cannotStart.Hint()))
 	case errors.Is(err, context.DeadlineExceeded):
 		return p.timedOut().hinted(func(ctx context.Context) string { return sentence(p.progress(output.Text), p.throttle.hint(ctx)) })
 	case knowsWhy:
-		return unknown(err.Error()).hinted(func(context.Context) string { return p.env.Secrets.Hide(cannotStart.Hint()) })
+		return unknown(err.Error()).hinted(p.saying(cannotStart.Hint()))
 	case err != nil:
 		return unknown(err.Error())
 	case output.ExitCode == 0:
 		return success()
-	case strings.TrimSpace(output.Text) == "":
-		return failure(status.ReasonExitCode, fmt.Sprintf("command exited with status %d and no output", output.ExitCode))
-	default:
-		return failure(status.ReasonExitCode, p.env.Secrets.Hide(output.Text))
 	}
+	message := p.env.Secrets.Hide(output.Text)
+	if strings.TrimSpace(message) == "" {
+		message = fmt.Sprintf("command exited with status %d and no output", output.ExitCode)
+	}
+	return failure(status.ReasonExitCode, message).hinted(p.saying(output.Hint))
+}
+
+func (p *execProbe) saying(hint string) func(context.Context) string {
+	return func(context.Context) string { return p.env.Secrets.Hide(hint) }
 }
 
 func (p *execProbe) timedOut() Outcome {
@@ -73,9 +72,11 @@ func (p *execProbe) progress(output string) string {
 // may live as long as the container.
 func (h hookCall) exec(ctx context.Context, action spec.Action) HookResult {
 	argv := action.Exec.Command
-	output, err := h.Run(ctx, process.Command{Argv: argv, Name: argv[0], KeepGroup: true}, h.extraEnv, h.limit+1)
+	output, err := h.Run(ctx, process.Command{Argv: argv, Name: argv[0], KeepGroup: true}, h.extraEnv, h.limit)
 	if err == nil && output.ExitCode != 0 {
 		err = fmt.Errorf("command %q exited with status %d", strings.Join(argv, " "), output.ExitCode)
 	}
-	return h.result(output.Text, err)
+	result := h.result(output.Text, err)
+	result.Cut = result.Cut || output.Cut
+	return result
 }

@@ -37,12 +37,18 @@ var (
 
 func TestMain(m *testing.M) {
 	log.SetOutput(io.Discard) // as the agent does
+	before := goleak.IgnoreCurrent()
 	reaper = process.NewReaper()
 	var err error
 	if poller, err = poll.New(); err != nil {
 		log.Fatal(err)
 	}
-	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
+	m.Run()
+	reaper.Close()
+	poller.Close()
+	if err := goleak.Find(before); err != nil {
+		log.New(os.Stderr, "", 0).Fatal(err)
+	}
 }
 
 func environment(c *spec.Container, secrets ...string) Environment {

@@ -27,7 +27,7 @@ type HookResult struct {
 type hookCall struct {
 	Environment
 	extraEnv []spec.EnvVar
-	// limit is how much output is kept. Reading one byte more shows whether there was more.
+	// limit is how much output is kept.
 	limit int
 }
 

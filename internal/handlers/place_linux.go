@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/probe-agent/probe-agent/internal/process"
 )
 
 // pathOnly opens a file of any type, without a right to read it.
@@ -33,22 +35,17 @@ func openInRoot(root, path string, flags int) (*os.File, error) {
 	}
 }
 
-// openBeneath is for gVisor and Linux before 5.6. It follows relative links, and refuses absolute ones.
+// openBeneath is for gVisor and Linux before 5.6. It resolves the links itself, and os.Root sees to it
+// that one which is made meanwhile does not lead out.
 func openBeneath(root, path string, flags int) (*os.File, error) {
+	existing, missing, err := process.Resolve(root, path)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.OpenRoot(root)
 	if err != nil {
 		return nil, outOfReach(err)
 	}
 	defer dir.Close()
-	path = "./" + strings.TrimLeft(path, "/")
-	file, err := dir.OpenFile(path, flags, 0)
-	if err != nil {
-		return nil, err
-	}
-	// With pathOnly, a link in the last place is opened itself.
-	if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		file.Close()
-		return dir.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	}
-	return file, nil
+	return dir.OpenFile(filepath.Join(".", existing, missing), flags, 0)
 }

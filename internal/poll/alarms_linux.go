@@ -10,7 +10,7 @@ import (
 )
 
 // alarmQueue is a heap with the earliest alarm first.
-type alarmQueue []*Alarm
+type alarmQueue []*alarm
 
 func (q alarmQueue) Len() int           { return len(q) }
 func (q alarmQueue) Less(i, j int) bool { return q[i].at.Before(q[j].at) }
@@ -21,7 +21,7 @@ func (q alarmQueue) Swap(i, j int) {
 }
 
 func (q *alarmQueue) Push(item any) {
-	a := item.(*Alarm)
+	a := item.(*alarm)
 	a.index, *q = len(*q), append(*q, a)
 }
 
@@ -32,17 +32,16 @@ func (q *alarmQueue) Pop() any {
 	return a
 }
 
-func (p *Poller) set(a *Alarm, at time.Time) {
+func (p *Poller) set(a *alarm) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a.at = at
 	if heap.Push(&p.alarms, a); a.index == 0 {
 		p.arm()
 	}
 }
 
 // unset leaves the timer armed. It then rings nobody, once.
-func (p *Poller) unset(a *Alarm) {
+func (p *Poller) unset(a *alarm) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if a.index >= 0 {
@@ -53,7 +52,7 @@ func (p *Poller) unset(a *Alarm) {
 // ringDue and arm need p.mu.
 func (p *Poller) ringDue() {
 	for now := time.Now(); len(p.alarms) > 0 && !p.alarms[0].at.After(now); {
-		nudge(heap.Pop(&p.alarms).(*Alarm).ring)
+		nudge(heap.Pop(&p.alarms).(*alarm).ring)
 	}
 	if len(p.alarms) > 0 {
 		p.arm()

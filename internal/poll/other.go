@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"time"
 )
 
 // Poller is always nil outside Linux.
@@ -19,9 +18,9 @@ func New() (*Poller, error) { return nil, nil }
 // Close does nothing.
 func (*Poller) Close() {}
 
-func (*Poller) set(*Alarm, time.Time) {}
+func (*Poller) set(*alarm) {}
 
-func (*Poller) unset(*Alarm) {}
+func (*Poller) unset(*alarm) {}
 
 func (*Poller) dial(context.Context, netip.AddrPort) (net.Conn, error) {
 	return nil, errors.ErrUnsupported

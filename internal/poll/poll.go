@@ -6,6 +6,7 @@
 // single file, and makes only non-blocking calls that the runtime is not told of.
 // While that thread sleeps nothing is preempted, so a reader must bound how much it reads.
 //
+// It offers a dial and a sleep, which behave as the standard library's do.
 // A nil *Poller is valid, and uses the standard library. That is what runs outside Linux, in
 // commands that probe once, and on a fake clock.
 package poll
@@ -35,35 +36,26 @@ var errGaveUp = errors.New("gave up")
 
 // SleepUntil waits, by the monotonic clock, and reports whether ctx outlasted the wait.
 func (p *Poller) SleepUntil(ctx context.Context, at time.Time) bool {
-	return p.NewAlarm().SleepUntil(ctx, at)
-}
-
-// Alarm lets one goroutine sleep, again and again.
-type Alarm struct {
-	poller *Poller
-	ring   chan struct{}
-	// at and index, which is its place in the queue or -1, are guarded by the Poller.
-	at    time.Time
-	index int
-}
-
-// NewAlarm makes an Alarm. It needs no closing.
-func (p *Poller) NewAlarm() *Alarm { return &Alarm{poller: p, ring: make(chan struct{}, 1), index: -1} }
-
-// SleepUntil waits, by the monotonic clock, and reports whether ctx outlasted the wait.
-// After a false the Alarm is spent.
-func (a *Alarm) SleepUntil(ctx context.Context, at time.Time) bool {
-	if a.poller == nil {
+	a := &alarm{ring: make(chan struct{}, 1), at: at}
+	if p == nil {
 		defer time.AfterFunc(time.Until(at), func() { nudge(a.ring) }).Stop()
 	} else {
-		a.poller.set(a, at)
-		defer a.poller.unset(a)
+		p.set(a)
+		defer p.unset(a)
 	}
 	select {
 	case <-a.ring:
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+// alarm wakes one sleeper.
+type alarm struct {
+	ring chan struct{}
+	at   time.Time
+	// index is its place in the Poller's queue, or -1, and is guarded by the Poller.
+	index int
 }
 
 // nudge leaves a token in a channel that holds one.
