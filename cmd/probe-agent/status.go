@@ -1,9 +1,12 @@
 package main
 
 import (
-	"io"
+	"cmp"
+	"context"
+	"errors"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,48 +15,104 @@ import (
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
+type statusFlags struct {
+	client          *client.Options
+	format          *choice
+	describe, watch bool
+	wait            time.Duration
+	stateDir        string
+}
+
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show a running agent's pod, as kubectl get pod does",
-		Long:  "Show a running agent's pod, as kubectl get pod does. The exit status is 0 if it is ready, and 1 if not.",
+		Use:   "status [POD]",
+		Short: "Show a running agent's pod or workloads, as kubectl get does",
+		Long: `Show a running agent's pod, or all that up runs, as kubectl get does. POD picks one of up's pods.
+The exit status is 0 if all is ready, and 1 if not.`,
 		Example: `  probe-agent status
   probe-agent status --describe
-  probe-agent status --watch --addr 127.0.0.1:9912`,
-		Args: cobra.NoArgs,
+  probe-agent status --watch --addr 127.0.0.1:9912
+  probe-agent status --wait 2m
+  probe-agent status --describe --state-dir /var/lib/probe-agent`,
+		Args: cobra.MaximumNArgs(1),
 	}
-	options, format := addClientFlags(cmd), addOutputFlag(cmd)
-	describe := cmd.Flags().Bool("describe", false, "say why it is not ready, and why it restarted")
-	watch := cmd.Flags().BoolP("watch", "w", false, "print again at each change, until interrupted")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := client.New(*options)
+	f, flags := &statusFlags{client: addClientFlags(cmd), format: addOutputFlag(cmd)}, cmd.Flags()
+	flags.BoolVar(&f.describe, "describe", false, "say why it is not ready, and why it restarted")
+	flags.BoolVarP(&f.watch, "watch", "w", false, "print again at each change, until interrupted")
+	flags.DurationVar(&f.wait, "wait", 0, "wait up to this long for every rollout to be done, or a lone pod to be ready")
+	flags.StringVar(&f.stateDir, "state-dir", "", "read what an agent has stored in this `directory`, whether it runs or not")
+	flags.StringVar(&f.client.TokenFile, "token-file", "", "`file` with the agent's token, to see each restart's last output")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		source, err := f.source(cmd)
 		if err != nil {
 			return err
 		}
-		out, write := cmd.OutOrStdout(), render.WriteTable
-		switch {
-		case format.value == "json":
-			write = writeJSON[*status.Document]
-		case *describe:
-			write = render.WriteDescription
-		case *watch:
-			rows := render.NewRowWriter(out)
-			write = func(_ io.Writer, d *status.Document) error { return rows.WriteRow(render.Summarize(d)) }
+		query := client.Query{Brief: f.form() == render.Table}
+		if len(args) > 0 {
+			query.Pod = args[0]
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 		defer stop()
-		shown, ready := render.Row{}, false
-		err = c.Watch(ctx, client.Query{}, func(s client.Snapshot) (bool, error) {
-			if row := render.Summarize(s.Pod); row.Differs(shown) || s.Pod.Endpoint.Ready != ready {
-				shown, ready = row, s.Pod.Endpoint.Ready
-				return *watch, write(out, s.Pod)
-			}
-			return *watch, nil
-		})
-		if err != nil {
-			return failed(err)
-		}
-		return failedUnless(ready)
+		return f.show(ctx, source, query, &render.Printer{Out: cmd.OutOrStdout(), Form: f.form(), Watching: f.watch})
 	}
 	return cmd
+}
+
+func (f *statusFlags) form() render.Form {
+	switch {
+	case f.format.value == "json":
+		return render.JSON
+	case f.describe:
+		return render.Description
+	default:
+		return render.Table
+	}
+}
+
+// source lets no variable that is meant for the agent, such as PROBE_AGENT_TOKEN_FILE, get in the way of a health check beside it.
+func (f *statusFlags) source(cmd *cobra.Command) (client.Source, error) {
+	typed := cmd.Flags().Changed
+	switch {
+	case f.wait < 0, f.wait == 0 && typed("wait"):
+		return nil, errors.New("--wait must be positive")
+	case typed("state-dir") && typed("addr"):
+		return nil, errors.New("--state-dir and --addr each say where to look; give one")
+	case typed("state-dir"):
+		return client.StateDir(f.stateDir), nil
+	}
+	c, err := client.New(*f.client)
+	if err != nil && !typed("token-file") {
+		f.client.TokenFile = ""
+		c, err = client.New(*f.client)
+	}
+	if f.stateDir != "" && !typed("addr") {
+		return client.Fallback{Agent: c, Stored: client.StateDir(f.stateDir)}, err
+	}
+	return c, err
+}
+
+func (f *statusFlags) show(ctx context.Context, source client.Source, query client.Query, printer *render.Printer) error {
+	var last *status.Snapshot
+	see := func(s status.Snapshot) error {
+		if last = &s; f.watch {
+			return printer.Print(s)
+		}
+		return nil
+	}
+	var err error
+	switch {
+	case f.wait > 0:
+		err = client.Wait(ctx, source, query, f.wait, see)
+	case f.watch:
+		err = client.Watch(ctx, source, query, see)
+	default:
+		err = client.Once(ctx, source, query, see)
+	}
+	if last != nil {
+		err = cmp.Or(err, printer.Print(*last))
+	}
+	if err != nil {
+		return failed(err)
+	}
+	return failedUnless(f.wait > 0 || last != nil && last.Ready())
 }

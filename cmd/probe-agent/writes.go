@@ -4,16 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/probe-agent/probe-agent/internal/client"
+	"github.com/probe-agent/probe-agent/internal/process"
 )
 
 // newWriteCommands lists the commands that change a running agent.
 func newWriteCommands() []*cobra.Command {
-	return []*cobra.Command{newPauseCommand(), newResumeCommand(), newGateCommand()}
+	return []*cobra.Command{newPauseCommand(), newResumeCommand(), newGateCommand(), newRestartCommand(), newSignalCommand()}
 }
 
 func newPauseCommand() *cobra.Command {
@@ -55,6 +57,40 @@ func newGateCommand() *cobra.Command {
 		}
 		return "/gates/" + args[0], url.Values{"status": {args[1]}}, nil
 	})
+}
+
+func newRestartCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restart [CONTAINER]",
+		Short: "Restart a running agent's container, or roll out one of up's workloads again",
+		Long: `Restart a running agent's container: gracefully, and with no back-off. The name can be left out if there is one container.
+Under up, name a WORKLOAD to roll out its template again, or a POD or POD/CONTAINER to restart it in place.`,
+		Example: `  probe-agent restart --token-file /etc/probe-agent/token
+  probe-agent restart web --token-file /etc/probe-agent/token`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	return writing(cmd, func(args []string) (string, url.Values, error) { return targetPath("/restart", args), nil, nil })
+}
+
+func newSignalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "signal [CONTAINER] SIG",
+		Short: "Send a signal to a running agent's container",
+		Long: `Send a signal to a running agent's container. The name can be left out if there is one container.
+Under up, name a WORKLOAD, a POD or a POD/CONTAINER.`,
+		Example: `  probe-agent signal HUP --token-file /etc/probe-agent/token
+  probe-agent signal proxy USR1 --token-file /etc/probe-agent/token`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	return writing(cmd, func(args []string) (string, url.Values, error) {
+		target, name := args[:len(args)-1], args[len(args)-1]
+		_, err := process.ParseSignal(name)
+		return targetPath("/signal", target), url.Values{"signal": {name}}, err
+	})
+}
+
+func targetPath(path string, target []string) string {
+	return strings.Join(append([]string{path}, target...), "/")
 }
 
 // writing makes cmd post to a running agent, at the path that its arguments lead to.

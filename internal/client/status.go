@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -21,16 +20,8 @@ type Query struct {
 	Brief bool
 }
 
-// Snapshot is an agent's status: an Overview from up, and otherwise a Pod.
-type Snapshot struct {
-	Pod      *status.Document
-	Overview *status.Overview
-	// OutputWithheld says that the apps' output was left out for want of the token.
-	OutputWithheld bool
-}
-
 // Status asks for the agent's status.
-func (c *Client) Status(ctx context.Context, q Query) (Snapshot, error) {
+func (c *Client) Status(ctx context.Context, q Query) (status.Snapshot, error) {
 	query := url.Values{}
 	if q.Pod != "" {
 		query.Set("pod", q.Pod)
@@ -40,29 +31,38 @@ func (c *Client) Status(ctx context.Context, q Query) (Snapshot, error) {
 	}
 	body, header, err := c.call(ctx, http.MethodGet, "/status", query)
 	if err != nil {
-		return Snapshot{}, err
-	}
-	access := server.OutputAccess(header.Get(server.OutputHeader))
-	if access == server.OutputWrongToken {
-		return Snapshot{}, errors.New("the agent does not accept the token in --token-file")
+		return status.Snapshot{}, err
 	}
 	s, ok := decodeSnapshot(body)
 	if !ok {
-		return Snapshot{}, fmt.Errorf("what answers at %s is not probe-agent (see --addr)", c.base.Host)
+		return status.Snapshot{}, fmt.Errorf("what answers at %s is not probe-agent (see --addr)", c.base.Host)
 	}
-	s.OutputWithheld = access == server.OutputNeedsToken || access == server.OutputOff
+	s.OutputWithheld = whyWithheld(server.OutputAccess(header.Get(server.OutputHeader)))
 	return s, nil
 }
 
-func decodeSnapshot(body []byte) (s Snapshot, ok bool) {
+func whyWithheld(access server.OutputAccess) string {
+	switch access {
+	case server.OutputNeedsToken:
+		return "it takes --token-file"
+	case server.OutputWrongToken:
+		return "the agent does not accept the token in --token-file"
+	case server.OutputOff:
+		return "the agent has no --token-file"
+	default:
+		return ""
+	}
+}
+
+func decodeSnapshot(body []byte) (s status.Snapshot, ok bool) {
 	var d status.Document
 	if json.Unmarshal(body, &d) != nil {
 		return s, false
 	}
 	if d.Agent.Mode != status.ModeUp {
-		return Snapshot{Pod: &d}, d.Status.Phase != ""
+		return status.Snapshot{Pod: &d}, d.Status.Phase != ""
 	}
 	var overview status.Overview
 	ok = json.Unmarshal(body, &overview) == nil && !slices.Contains(overview.Pods, nil)
-	return Snapshot{Overview: &overview}, ok
+	return status.Snapshot{Overview: &overview}, ok
 }

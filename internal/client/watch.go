@@ -2,61 +2,58 @@ package client
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 const (
-	pollInterval = 250 * time.Millisecond
+	shortestRest = 200 * time.Millisecond
+	longestRest  = 2 * time.Second
 	// restFactor keeps a watch of a very large status from taking much of the agent's time.
 	restFactor = 4
 )
 
-// Watch passes on the status again and again, until see returns false or an error. It returns nil when ctx ends.
-func (c *Client) Watch(ctx context.Context, q Query, see func(Snapshot) (more bool, err error)) error {
+// Source gives an agent's status: a Client, or a StateDir.
+type Source interface {
+	Status(ctx context.Context, q Query) (status.Snapshot, error)
+}
+
+// Once passes on the status once.
+func Once(ctx context.Context, source Source, q Query, see func(status.Snapshot) error) error {
+	s, err := source.Status(ctx, q)
+	if err != nil {
+		return err
+	}
+	return see(s)
+}
+
+// Watch passes on the status again and again, until there is an error. It returns nil when ctx ends.
+func Watch(ctx context.Context, source Source, q Query, see func(status.Snapshot) error) error {
+	return poll(ctx, source, q, func(s status.Snapshot, err error) (bool, error) {
+		if err == nil {
+			err = see(s)
+		}
+		return err != nil, err
+	})
+}
+
+// poll asks until handle is done, and returns its error, or nil if ctx ends first.
+func poll(ctx context.Context, source Source, q Query, handle func(status.Snapshot, error) (done bool, err error)) error {
 	for {
 		began := time.Now()
-		s, err := c.Status(ctx, q)
-		took := time.Since(began)
+		s, err := source.Status(ctx, q)
+		rest := min(max(restFactor*time.Since(began), shortestRest), longestRest)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if err != nil {
+		if done, err := handle(s, err); done {
 			return err
 		}
-		if more, err := see(s); !more || err != nil {
-			return err
-		}
-		if !rest(ctx, took) {
+		select {
+		case <-ctx.Done():
 			return nil
+		case <-time.After(rest):
 		}
-	}
-}
-
-// Await is Watch for an agent that may not be listening yet, or may be restarted meanwhile.
-// If ctx ends while the agent is out of reach, the error says why.
-func (c *Client) Await(ctx context.Context, q Query, see func(Snapshot) (more bool, err error)) error {
-	var unreachable error
-	for {
-		err := c.Watch(ctx, q, func(s Snapshot) (bool, error) {
-			unreachable = nil
-			return see(s)
-		})
-		if err == nil {
-			return unreachable
-		}
-		if unreachable = err; !errors.As(err, new(unreachableError)) || !rest(ctx, 0) {
-			return err
-		}
-	}
-}
-
-// rest waits between two requests, and reports whether ctx outlasted that.
-func rest(ctx context.Context, took time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(min(max(pollInterval, restFactor*took), 2*time.Second)):
-		return true
 	}
 }

@@ -41,9 +41,6 @@ func twoUnits(d, major time.Duration, majorName string, minor time.Duration, min
 	return text
 }
 
-// ago says how long before the snapshot something happened.
-func (d podView) ago(t time.Time) string { return age(d.Agent.Time.Sub(t)) + " ago" }
-
 // setting spells a period or a timeout in the unit of the manifest's own fields.
 func setting(seconds float64) string {
 	if seconds < 1 {

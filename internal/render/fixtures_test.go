@@ -1,8 +1,11 @@
 package render
 
 import (
+	"strings"
+	"testing"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -23,6 +26,7 @@ func podOf(phase status.Phase, init []status.ContainerStatus, regular ...status.
 				{Type: status.Ready, Status: truth[ready]},
 			},
 		},
+		Findings: []status.Finding{},
 		Endpoint: status.Endpoint{Ready: ready, Serving: ready, Available: ready},
 		Agent:    status.Agent{Version: "v1.2.3", Mode: status.ModeRun, Time: snapshotTime},
 	}
@@ -57,4 +61,45 @@ func restarted(c status.ContainerStatus, times, lastSecondsAgo int) status.Conta
 	c.RestartCount = times
 	c.LastState.Terminated = &status.Terminated{Reason: "Error", ExitCode: 137, FinishedAt: secondsAgo(lastSecondsAgo)}
 	return c
+}
+
+// probeOf returns a probe of the container "app" whose latest attempts failed, if any did.
+func probeOf(kind spec.ProbeType, state status.State, failures int, outlook string) status.Probe {
+	p := status.Probe{
+		Container: "app", Type: kind, Target: "http://127.0.0.1:8080/" + string(kind), State: state, Outlook: outlook,
+		ConsecutiveFailures: failures, PeriodSeconds: 10, TimeoutSeconds: 0.25, SuccessThreshold: 1, FailureThreshold: 3,
+	}
+	if failures > 0 {
+		p.Last = &status.Attempt{Time: secondsAgo(2), Result: status.Failure, Reason: status.ReasonStatus, Message: "status 503", DurationSeconds: 0.0012}
+	}
+	return p
+}
+
+// printed is what a printer writes for the snapshots, one after the other.
+func printed(t *testing.T, p Printer, snapshots ...status.Snapshot) string {
+	t.Helper()
+	var out strings.Builder
+	p.Out = &out
+	for _, s := range snapshots {
+		if err := p.Print(s); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return out.String()
+}
+
+func wantText(t *testing.T, got, want string) {
+	t.Helper()
+	if want = strings.TrimPrefix(want, "\n"); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func wantParts(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
 }

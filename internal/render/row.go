@@ -22,12 +22,6 @@ type Row struct {
 	Age        string
 }
 
-// Differs reports whether two rows differ other than by the passing of time.
-func (r Row) Differs(other Row) bool {
-	r.Age, r.RestartAge = other.Age, other.RestartAge
-	return r != other
-}
-
 func (r Row) cells() []string {
 	restarts := strconv.Itoa(r.Restarts)
 	if r.RestartAge != "" {

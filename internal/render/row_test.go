@@ -52,16 +52,3 @@ func TestSummarize(t *testing.T) {
 		})
 	}
 }
-
-func TestRowsDifferByMoreThanAge(t *testing.T) {
-	pod := podOf(status.PhaseRunning, nil, restarted(up("app", true), 1, 20))
-	first := Summarize(pod)
-	pod.Agent.Time = secondsAgo(-60)
-	if later := Summarize(pod); later == first || later.Differs(first) {
-		t.Errorf("%+v should be only older than %+v", later, first)
-	}
-	pod.Status.ContainerStatuses[0].RestartCount++
-	if !Summarize(pod).Differs(first) {
-		t.Error("a restart made no difference")
-	}
-}
