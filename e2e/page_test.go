@@ -3,16 +3,15 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -60,86 +59,10 @@ func failProbe(t *testing.T, dir, name, output string) {
 	}
 }
 
-// browserTab is a page in a Chromium of its own. A script error or a breach of the page's
-// Content-Security-Policy fails the test.
-type browserTab struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-func openTab(t *testing.T, address string) *browserTab {
+func mendProbe(t *testing.T, dir, name string) {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
+	if err := os.Remove(filepath.Join(dir, name)); err != nil {
 		t.Fatal(err)
-	}
-	allocator, release := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(release)
-	ctx, closeBrowser := chromedp.NewContext(allocator)
-	messages, drained := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(drained)
-		for message, err := range messages {
-			if err != nil {
-				return
-			}
-			if message.IsException() || message.Source == "security" {
-				t.Errorf("in the browser: %s", message)
-			}
-		}
-	}()
-	tab := &browserTab{t: t, ctx: ctx}
-	t.Cleanup(func() {
-		defer func() { closeBrowser(); <-drained }()
-		if t.Failed() {
-			t.Logf("the page reads:\n%s", tab.text("body"))
-		}
-	})
-	tab.do(chromedp.Navigate(address))
-	return tab
-}
-
-func (b *browserTab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
-	defer cancel()
-	if err := chromedp.Do(ctx, steps...); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-// evaluate returns the value of a JavaScript expression as a string.
-func (b *browserTab) evaluate(expression string) string {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
-	defer cancel()
-	value, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return value
-}
-
-// text is what a reader sees of the first element that matches, and empty if none does.
-func (b *browserTab) text(selector string) string {
-	b.t.Helper()
-	return b.evaluate(fmt.Sprintf("document.querySelector(%q)?.innerText ?? ''", selector))
-}
-
-func (b *browserTab) awaitText(selector string, wants ...string) {
-	b.t.Helper()
-	for _, want := range wants {
-		eventually(b.t, fmt.Sprintf("%s to show %q", selector, want), func() bool { return strings.Contains(b.text(selector), want) })
-	}
-}
-
-func (b *browserTab) want(expression, want string) {
-	b.t.Helper()
-	if got := b.evaluate(expression); got != want {
-		b.t.Errorf("%s is %q, want %q", expression, got, want)
 	}
 }
 
@@ -147,15 +70,13 @@ func TestPageFollowsAFailureAndARestart(t *testing.T) {
 	a, dir := startPagePod(t)
 	tab := openTab(t, a.url)
 	tab.awaitText("#verdict", "Ready")
-	tab.awaitText("[data-probe=liveness]", "Passing", "3 failures left", "before a restart")
+	tab.awaitText("[data-probe=liveness]", "Passing", "3 failures to restart")
 
 	failProbe(t, dir, "unready", "the cache is cold")
-	tab.awaitText("#summary", "Not ready", "app has failed its readiness probe", "the cache is cold")
-	tab.awaitText("[data-probe=readiness]", "Failing", "Needs 1 success")
+	tab.awaitText("#summary", "Not ready", "app: readiness probe failed", "the cache is cold")
+	tab.awaitText("[data-probe=readiness]", "Failing", "1 success to pass")
 	tab.want("document.querySelector('[data-probe=readiness] .attempt.bad') !== null", "true")
-	if err := os.Remove(filepath.Join(dir, "unready")); err != nil {
-		t.Fatal(err)
-	}
+	mendProbe(t, dir, "unready")
 	tab.awaitText("#verdict", "Ready")
 
 	failProbe(t, dir, "dead", "the queue is stuck")
@@ -165,17 +86,23 @@ func TestPageFollowsAFailureAndARestart(t *testing.T) {
 	tab.awaitText("#events", "Container app failed liveness probe, will be restarted")
 	tab.awaitText("#probes", "1 restart")
 	tab.awaitText("#verdict", "Ready")
+
+	failProbe(t, dir, "dead", "\x1b[1;31mstuck\x1b[0m again\a")
+	tab.await("document.querySelectorAll('#restarts details').length === 2")
+	tab.want("[...document.querySelectorAll('#restarts details')].map((d) => d.open)", "true,false")
+	tab.awaitText("#restarts .evidence", "dump\nstuck again\\x07")
+	tab.want("/[\\x00-\\x08\\x0b-\\x1f]/.test(document.body.textContent)", "false")
 }
 
 func TestPagePromisesNoRestartWhenReportingOnly(t *testing.T) {
 	a, dir := startPagePod(t, "--report-only")
 	tab := openTab(t, a.url)
 	tab.awaitText("#report-only", "nothing is killed")
-	tab.awaitText("[data-probe=liveness]", "then no kill")
+	tab.awaitText("[data-probe=liveness]", "fail (report only)")
 
 	failProbe(t, dir, "dead", "the queue is stuck")
-	tab.awaitText("[data-probe=liveness]", "Failing", "Needs 1 success")
-	tab.awaitText("#summary", "app has failed its liveness probe")
+	tab.awaitText("[data-probe=liveness]", "Failing", "1 success to pass")
+	tab.awaitText("#summary", "app: liveness probe failed")
 }
 
 func TestPageShowsMarkupAsText(t *testing.T) {
@@ -196,20 +123,22 @@ func TestPageKeepsTheReadersPlace(t *testing.T) {
 	tab.awaitText("#verdict", "Ready")
 	tab.do(chromedp.Focus(chromedp.CSS("[data-probe=liveness]")), chromedp.KeyEvent(kb.Enter))
 	tab.awaitText("#probes details[open]", "Attempts, newest first")
-	tab.evaluate("getSelection().selectAllChildren(document.querySelector('.container .parts'))")
+	tab.wantNoText("#probes details[open]", "exec exec:")
+	tab.evaluate("getSelection().selectAllChildren(document.querySelector('[data-probe=liveness] .target'))")
 	selection := tab.evaluate("getSelection()")
-	if !strings.Contains(selection, "running for") {
-		t.Fatalf("selected %q", selection)
-	}
-
-	// The text under the selection is an age, so it is due to change once the pod's own age has.
-	facts := tab.text(".facts")
-	eventually(t, "the pod's age to change", func() bool { return tab.text(".facts") != facts })
 	failProbe(t, dir, "unready", "the cache is cold")
 	tab.awaitText("#verdict", "Not ready")
 	tab.want("document.activeElement.dataset.probe", "liveness")
 	tab.want("document.activeElement.parentElement.open", "true")
-	tab.want("getSelection()", selection)
+	if tab.want("getSelection()", selection); !strings.HasPrefix(selection, "exec:") {
+		t.Errorf("selected %q", selection)
+	}
+
+	// With everything selected, it still tells the truth.
+	tab.evaluate("getSelection().selectAllChildren(document.body)")
+	mendProbe(t, dir, "unready")
+	tab.awaitText("#verdict", "Ready")
+	tab.await("String(getSelection()).includes('No probe is failing')")
 }
 
 func TestPageFitsAPhone(t *testing.T) {
@@ -264,4 +193,30 @@ func TestPageSaysWhenTheAgentIsGoneAndRecovers(t *testing.T) {
 	startPagePod(t, listen)
 	tab.awaitText("#verdict", "Ready")
 	tab.want("document.querySelector('#gone')", "null")
+}
+
+func TestPageSaysWhenAnAnswerIsSlowAndGoesOnAtOnce(t *testing.T) {
+	a, _ := startPagePod(t)
+	var held sync.RWMutex
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: a.address})
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		held.RLock()
+		defer held.RUnlock()
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	tab := openTab(t, proxy.URL)
+	tab.awaitText("#verdict", "Ready")
+
+	// The page's own timers show how long it means to rest, however busy this machine is.
+	tab.evaluate("window.rests = [], window.setTimeout = ((real) => (f, ms) => (rests.push(ms), real(f, ms)))(setTimeout)")
+	func() {
+		held.Lock()
+		defer held.Unlock()
+		tab.awaitText("#slow", "slow to answer", "how things stood")
+		tab.awaitText("#verdict", "Last seen ready")
+	}()
+	tab.awaitText("#verdict", "Ready")
+	tab.want("document.querySelector('#slow')", "null")
+	tab.want("rests.length > 0 && Math.max(...rests) <= 3000", "true")
 }

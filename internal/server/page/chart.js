@@ -1,21 +1,26 @@
-// A probe's recent attempts, a bar each. The scale is logarithmic with the timeout at its top, since
-// a healthy attempt takes a thousandth of the timeout and would not show on a linear one.
+// A probe's recent attempts, a bar each. The scale is linear with the timeout at its top, so that a
+// bar's height is how near the attempt came to it.
 
 import { h } from "./dom.js";
-import { clock, latency, plural, setting } from "./format.js";
+import { clock, latency, percent, plural, setting } from "./format.js";
 import { RESULT_TONES } from "./widgets.js";
 
 const SLOTS = 40;
-const DECADES = 4;
+const NEAR_TIMEOUT = 0.7;
 const TOP = 7;
 const BASE = 47;
 const MARKS = { failure: "×", warning: "!", unknown: "?" };
 
 const across = (slots) => `${(slots * 100) / SLOTS}%`;
 
-function barHeight(seconds, timeout) {
-  const share = 1 + Math.log10(seconds / timeout) / DECADES;
-  return Math.max(Math.round(Math.min(share, 1) * (BASE - TOP)), 3);
+const barHeight = (share) => Math.max(Math.round(Math.min(share, 1) * (BASE - TOP)), 3);
+
+// headroom says how near the slowest of the recent passing attempts came to the timeout.
+export function headroom({ history, timeoutSeconds }) {
+  const passed = history.filter((a) => a.result === "success" || a.result === "warning");
+  if (!passed.length) return null;
+  const share = Math.max(...passed.map((a) => a.durationSeconds)) / timeoutSeconds;
+  return h("div.headroom", { class: share >= NEAR_TIMEOUT ? "warn" : "idle" }, `slowest pass: ${percent(share)} of the timeout`);
 }
 
 export function chart(probe, restarts) {
@@ -29,16 +34,19 @@ export function chart(probe, restarts) {
     h("svg", { role: "img", "aria-label": `${plural(attempts.length, "recent attempt")}, ${failed} failed` },
       rule("grid", middle), rule("base", BASE), rule("limit", TOP - 1),
       label(TOP - 1, `${setting(probe.timeoutSeconds)} timeout`),
-      label(middle, setting(probe.timeoutSeconds / 10 ** (DECADES / 2))),
+      label(middle, setting(probe.timeoutSeconds / 2)),
       attempts.map((attempt, i) => bar(attempt, first + i, probe.timeoutSeconds)),
       restarts.map((restart) => restartLine(restart, attempts, first))));
 }
 
 function bar(attempt, slot, timeout) {
-  const height = barHeight(attempt.durationSeconds, timeout);
+  const share = attempt.durationSeconds / timeout;
+  const height = barHeight(share);
   const mark = MARKS[attempt.result];
-  return h("g.attempt", { key: attempt.time, class: RESULT_TONES[attempt.result] },
-    h("title", null, `${clock(attempt.time)} ${attempt.result} in ${latency(attempt.durationSeconds)}\n${attempt.message}`.trim()),
+  const tone = attempt.result === "success" && share >= NEAR_TIMEOUT ? "warn" : RESULT_TONES[attempt.result];
+  const took = `${clock(attempt.time)} ${attempt.result} in ${latency(attempt.durationSeconds)}, ${percent(share)} of the timeout`;
+  return h("g.attempt", { key: attempt.time, class: tone },
+    h("title", null, [took, attempt.message, attempt.hint].filter(Boolean).join("\n")),
     h("rect", { x: across(slot + 0.17), width: across(0.66), y: BASE - height, height, rx: 1.5 }),
     mark && h("text", { x: across(slot + 0.5), y: BASE + 11 }, mark));
 }
@@ -53,6 +61,6 @@ function restartLine(restart, attempts, first) {
 }
 
 export const legend = () => h("p.legend", null,
-  h("span", null, "Latency per attempt, log scale"),
+  h("span", null, "Each bar is an attempt, against its timeout"),
   Object.entries(MARKS).map(([result, mark]) => h("span", null, h("b", { class: RESULT_TONES[result] }, mark), result)),
   h("span", null, h("i"), "restart"));

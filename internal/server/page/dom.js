@@ -1,6 +1,8 @@
 // Views return descriptions of elements, and patch() changes the document only where it differs,
 // so that focus, selection and scroll positions outlive an update. A string only ever becomes text.
 
+import { printable } from "./format.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 const described = new WeakMap(); // from a node to its latest description
 
@@ -51,11 +53,10 @@ function create(parent, { tag }) {
 }
 
 function update(node, description) {
-  const before = described.get(node)?.props ?? {};
+  const { props: before = {}, text } = described.get(node) ?? {};
   described.set(node, description);
   if (!description.tag) {
-    // Text that is being copied holds still, and catches up afterwards.
-    if (node.data !== description.text && !selected(node)) node.data = description.text;
+    if (text !== description.text) setText(node, printable(description.text));
     return;
   }
   for (const name of Object.keys({ ...before, ...description.props })) {
@@ -68,9 +69,24 @@ function update(node, description) {
   patch(node, description.children);
 }
 
+// setText replaces only the part that differs, so that a selection stays and yet nothing is ever stale.
+function setText(node, text) {
+  const old = node.data;
+  if (old === text) return;
+  const shorter = Math.min(old.length, text.length);
+  let head = 0;
+  let tail = 0;
+  while (head < shorter && old[head] === text[head]) head++;
+  while (head + tail < shorter && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  node.replaceData(head, old.length - head - tail, text.slice(head, text.length - tail));
+}
+
 function selected(node) {
   const selection = getSelection();
   return node.isConnected && selection.type === "Range" && selection.containsNode(node, true);
 }
 
 const inUse = (node) => node.contains(document.activeElement) || selected(node);
+
+// focusedItem is the data-item of the list item that has the focus. A list keeps that one in view.
+export const focusedItem = () => document.activeElement?.closest("[data-item]")?.dataset.item;

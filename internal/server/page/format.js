@@ -40,3 +40,22 @@ export function exitCode(code) {
   const signal = SIGNALS[code - 128];
   return `exit code ${code}${signal ? ` (SIG${signal})` : ""}`;
 }
+
+export const percent = (share) => (share < 0.01 ? "under 1%" : `${Math.round(share * 100)}%`);
+
+export function bytes(n) {
+  const [size, unit] = n >= 2 ** 30 ? [n / 2 ** 30, "GiB"] : n >= 2 ** 20 ? [n / 2 ** 20, "MiB"] : [n / 2 ** 10, "KiB"];
+  return `${+size.toFixed(size < 10 ? 1 : 0)} ${unit}`;
+}
+
+export const millicores = (cores) => `${Math.round(cores * 1000)}m`;
+
+// A terminal's colours, cursor movements, titles and links.
+const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])/g;
+const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
+
+// printable drops what is meant for a terminal, and spells out other controls, which would show as boxes.
+export const printable = (text) => text
+  .replace(ESCAPE_SEQUENCE, "")
+  .replace(/\r\n?/g, "\n")
+  .replace(CONTROL, (c) => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`);

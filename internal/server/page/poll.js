@@ -1,39 +1,48 @@
-// Fetches the status document for as long as the page is open.
+// Fetches the status for as long as the page is open.
 
 const PERIOD_MS = 1000;
 const HIDDEN_PERIOD_MS = 15000;
-const TIMEOUT_MS = 5000;
-// The wait is at least this many times what a round took, so that a huge pod keeps neither end busy.
-const REST_FACTOR = 5;
+const SLOW_MS = 1500;
+const TIMEOUT_MS = 10000;
+// The wait is some times what drawing took, so that a huge pod does not keep the browser busy.
+const REST_FACTOR = 4;
+const LONGEST_REST_MS = 3000;
 
-// poll calls report with {doc} or {problem} after each try.
-export async function poll(report) {
-  for (;;) {
+// poll asks for what question() gives: {query, token}. It reports {doc, outputAccess} or {problem} after
+// each try, and {slow} while an answer is overdue. It returns a function that asks again at once.
+export function poll(question, report) {
+  let round;
+  async function ask() {
+    round?.abort();
+    const { signal } = (round = new AbortController());
+    const overdue = setInterval(() => report({ slow: true }), SLOW_MS);
+    const outcome = await fetchStatus(question(), AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]));
+    clearInterval(overdue);
+    if (signal.aborted) return;
     const start = performance.now();
-    const outcome = await fetchStatus();
     report(outcome);
-    const rest = outcome.doc ? (performance.now() - start) * REST_FACTOR : 0;
-    await pause(Math.max(document.hidden ? HIDDEN_PERIOD_MS : PERIOD_MS, rest));
+    const rest = Math.min((performance.now() - start) * REST_FACTOR, LONGEST_REST_MS);
+    setTimeout(() => signal.aborted || ask(), Math.max(document.hidden ? HIDDEN_PERIOD_MS : PERIOD_MS, rest));
   }
+  document.addEventListener("visibilitychange", () => document.hidden || ask());
+  ask();
+  return ask;
 }
 
-async function fetchStatus() {
+async function fetchStatus({ query, token }, signal) {
   // fetch refuses a URL that inherits user:password@ from the address bar.
   const url = new URL("status", location.origin + location.pathname);
+  url.search = new URLSearchParams(query);
+  // A header carries bytes, and fetch refuses other characters.
+  const headers = token ? { "X-Probe-Agent-Token": String.fromCharCode(...new TextEncoder().encode(token)) } : {};
   try {
-    const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetch(url, { cache: "no-store", redirect: token ? "error" : "follow", headers, signal });
+    if (response.status === 404 && query.pod) return { problem: "There is no such pod now." };
     if (!response.ok) return { problem: `The agent cannot be reached (HTTP ${response.status}).` };
     const doc = await response.json();
-    return doc.agent ? { doc } : { problem: "Something other than the agent answers here." };
+    if (!doc.agent || !doc.findings) return { problem: "Something other than this agent answers here." };
+    return { doc, outputAccess: response.headers.get("X-Probe-Agent-Output") };
   } catch {
     return { problem: "The agent cannot be reached." };
   }
-}
-
-// pause ends early when the tab comes back into view.
-function pause(ms) {
-  return new Promise((resolve) => {
-    setTimeout(resolve, ms);
-    document.onvisibilitychange = () => document.hidden || resolve();
-  });
 }

@@ -26,15 +26,18 @@ export const section = (id, title, aside, ...content) =>
   h("section", { key: id, id, "aria-labelledby": `${id}-title` },
     h("div.section-head", null, h("h2", { id: `${id}-title` }, title), aside), content);
 
-// disclosure is a <details> whose body is built only while it is open.
-export function disclosure(view, key, summary, body) {
-  const open = view.opened.has(key);
+// disclosure is a <details> whose body is built only while it is open. The reader's choice wins over
+// the default, and to use the body is to choose it.
+export function disclosure(view, key, summary, body, openByDefault = false) {
+  const open = view.chosen.get(key) ?? openByDefault;
   const ontoggle = ({ target }) => {
-    if (target.open) view.opened.add(key);
-    else view.opened.delete(key);
+    if (target.open === open) return;
+    view.chosen.set(key, target.open);
     view.redraw();
   };
-  return h("details", { key, open, ontoggle }, summary, open && h("div.detail", null, body()));
+  const choose = () => view.chosen.set(key, true);
+  return h("details", { key, open, ontoggle }, summary,
+    open && h("div.detail", { onpointerdown: choose, onkeyup: choose }, body()));
 }
 
 // scroller can take the focus, so that the keyboard scrolls it.
@@ -48,10 +51,33 @@ export const table = (name, headings, rows) =>
 
 export const RESULT_TONES = { success: "good", warning: "warn", failure: "bad", unknown: "idle" };
 
+export const hint = (text) => text && h("span.hint", null, h("b", null, "Hint"), " ", text);
+
 export const attemptsTable = (label, attempts) =>
   scroller(label, table("attempts", ["Time", "Result", "Took", "Message"], attempts.map((a) =>
     h("tr", { key: a.time },
       h("td", null, clock(a.time)),
       h("td", null, badge({ word: a.reason ? `${a.result}: ${a.reason}` : a.result, tone: RESULT_TONES[a.result] })),
       h("td", null, latency(a.durationSeconds)),
-      h("td.output", null, a.message)))));
+      h("td.output", null, a.message, hint(a.hint))))));
+
+export const notice = (id, tone, title, ...text) =>
+  h("p.notice", { key: id, id, class: tone }, icon(tone), h("span", null, h("b", { role: "alert" }, title), " ", text));
+
+// listing is a long text under a heading, with a button that copies it.
+export const listing = (name, title, text, remark) => h("div.listing", { key: name },
+  h("h4", null, title, h("button.copy", { onclick: copy, "aria-label": `Copy: ${title}` })),
+  scroller(title, h(`pre.${name}`, null, text)),
+  remark && h("p.cut", null, badge({ word: remark, tone: "warn" })));
+
+async function copy({ currentTarget: button }) {
+  const text = button.closest(".listing").querySelector("pre");
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+  } catch { // Plain HTTP beyond loopback has no clipboard API.
+    getSelection().selectAllChildren(text);
+    if (!document.execCommand("copy")) return;
+  }
+  button.dataset.copied = "";
+  setTimeout(() => delete button.dataset.copied, 2000);
+}
