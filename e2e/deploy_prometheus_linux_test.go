@@ -7,27 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 )
-
-// The app is sick from its start, so it is restarted again and again. Readiness aims at a TLS server
-// of the test's, to give the certificate metric a value.
-const deploySickPod = `
-kind: Pod
-metadata: {name: shop}
-spec:
-  containers:
-    - name: app
-      command: [%q, "-http=127.0.0.1:%[2]d", -sick-after=1ms]
-      startupProbe: {tcpSocket: {port: %[2]d}, period: 50ms, timeoutSeconds: 5, failureThreshold: 600}
-      livenessProbe: {httpGet: {path: /healthz, port: %[2]d}, period: 200ms, timeoutSeconds: 5}
-      readinessProbe: {httpGet: {scheme: HTTPS, port: %[3]s}, period: 200ms, timeoutSeconds: 5}
-`
 
 func TestDeployAlertRulesPassTheirTests(t *testing.T) {
 	t.Parallel()
@@ -42,14 +27,11 @@ func TestDeployAlertRulesPassTheirTests(t *testing.T) {
 
 func TestDeployPrometheusWatchesAFailingApp(t *testing.T) {
 	t.Parallel()
-	secure := httptest.NewTLSServer(http.NotFoundHandler())
-	t.Cleanup(secure.Close)
-	securePort := secure.URL[strings.LastIndex(secure.URL, ":")+1:]
-	a := startAgent(t, "run", "--backoff.max=100ms", "-f", writeManifest(t, deploySickPod, demoAppPath, freePort(t), securePort))
+	a, many := metricsOfEveryKind(t, "run"), metricsOfEveryKind(t, "up")
 
-	// Only the target and the pace differ from the shipped files.
+	// Only the targets and the pace differ from the shipped files.
 	config := deployRead(t, deployRepoPath(t, "deploy/prometheus/prometheus.yml"))
-	prometheus := deployStartPrometheus(t, deployReplace(t, deployReplace(t, config, "127.0.0.1:9911", a.address), "15s", "1s"))
+	prometheus := deployStartPrometheus(t, deployReplace(t, deployReplace(t, config, "127.0.0.1:9911", a.address+`", "`+many.address), "15s", "1s"))
 
 	t.Run("a query returns the probe's failures", func(t *testing.T) {
 		prometheus.await(t, `prober_probe_total{pod="shop", container="app", probe_type="Liveness", result="failed"} >= 3`)
@@ -57,12 +39,15 @@ func TestDeployPrometheusWatchesAFailingApp(t *testing.T) {
 	})
 
 	t.Run("alerts", func(t *testing.T) {
-		prometheus.await(t, `ALERTS{alertname="ProbeAgentRestartLoop", alertstate="firing", container="app"}`)
-		prometheus.await(t, `ALERTS{alertname="ProbeAgentPodNotReady", alertstate="pending"}`)
+		for _, instance := range []string{a.address, many.address} {
+			named := fmt.Sprintf(`instance=%q, namespace="default", pod="shop"`, instance)
+			prometheus.await(t, `ALERTS{alertname="ProbeAgentRestartLoop", alertstate="firing", container="app", `+named+`}`)
+			prometheus.await(t, `probe_agent:probe_timeouts:rate5m{`+named+`}`)
+		}
 	})
 
 	t.Run("promtool finds no fault in the metrics", func(t *testing.T) {
-		_, metrics := a.get("/metrics")
+		_, metrics := many.get("/metrics")
 		cmd := exec.Command("promtool", "check", "metrics")
 		cmd.Stdin = strings.NewReader(metrics)
 		if output, err := cmd.CombinedOutput(); err != nil || len(output) > 0 {
@@ -84,7 +69,7 @@ func TestDeployPrometheusWatchesAFailingApp(t *testing.T) {
 		if err := json.Unmarshal([]byte(dashboard), &parsed); err != nil || len(parsed.Panels) == 0 {
 			t.Fatalf("no panels: %v", err)
 		}
-		variables := strings.NewReplacer("$instance", a.address, "$__rate_interval", "1m")
+		variables := strings.NewReplacer("$instance", a.address+"|"+many.address, "$__rate_interval", "1m")
 		for i, panel := range parsed.Panels {
 			if len(panel.Targets) == 0 {
 				t.Errorf("panel %d has no query", i)

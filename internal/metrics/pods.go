@@ -18,7 +18,9 @@ type podFamilies struct {
 
 	total, duration                                                             family
 	up, consecutiveFailures, failures, lastSuccess, paused, timeout, certExpiry family
-	restarts                                                                    family
+	blind                                                                       family
+	restarts, starts, lastStart                                                 family
+	memory, memoryLimit, cpu, cpuLimit, memoryBeforeRestart, cpuBeforeRestart   family
 	info, ready, lateness                                                       family
 }
 
@@ -46,10 +48,20 @@ func newPodFamilies(byPod bool) *podFamilies {
 		failures:            ofProbe("probe_agent_probe_failures_total", "Failed attempts, by reason.", "reason"),
 		lastSuccess:         ofProbe("probe_agent_probe_last_success_timestamp_seconds", "When an attempt last passed, or 0."),
 		paused:              ofProbe("probe_agent_probe_paused", "Whether a pause keeps the probe from acting."),
+		blind:               ofProbe("probe_agent_probe_blind", "Whether the last failureThreshold attempts could all not run."),
 		timeout:             ofProbe("probe_agent_probe_timeout_seconds", "The probe's timeout."),
 		certExpiry:          ofProbe("probe_agent_tls_cert_expiry_timestamp_seconds", "When the first of the target's certificates expires."),
 
-		restarts: ofContainer("probe_agent_container_restarts_total", "Restarts, by what ended the run before.", "cause"),
+		restarts:  ofContainer("probe_agent_container_restarts_total", "Restarts, by what ended the run before.", "cause"),
+		starts:    ofContainer("probe_agent_container_start_duration_seconds", "How long processes took to start up."),
+		lastStart: ofContainer("probe_agent_container_last_start_duration_seconds", "How long the latest start took."),
+
+		memory:              ofContainer("probe_agent_container_memory_bytes", "Memory that the container's processes use."),
+		memoryLimit:         ofContainer("probe_agent_container_memory_limit_bytes", "The container's limits.memory."),
+		cpu:                 ofContainer("probe_agent_container_cpu_seconds_total", "CPU time that the container's processes have used in this run."),
+		cpuLimit:            ofContainer("probe_agent_container_cpu_limit_cores", "The container's limits.cpu."),
+		memoryBeforeRestart: ofContainer("probe_agent_container_memory_before_restart_bytes", "Memory in use just before the latest restart."),
+		cpuBeforeRestart:    ofContainer("probe_agent_container_cpu_before_restart_cores", "CPU in use just before the latest restart."),
 
 		info:     newFamily("probe_agent_pod_info", "Always 1, with the pod's name and namespace in its labels.", named),
 		ready:    newFamily("probe_agent_pod_ready", "Whether the pod's Ready condition is True.", ofPod),
@@ -79,6 +91,20 @@ func (f *podFamilies) collectContainer(s series, c *pod.ContainerMeasurements) {
 	for _, cause := range withKeys(status.Causes(), c.Restarts) {
 		s.with(string(cause)).counter(f.restarts, float64(c.Restarts[cause]))
 	}
+	s.histogram(f.starts, &c.Starts)
+	if c.Starts.Count > 0 {
+		s.gauge(f.lastStart, c.LastStart.Seconds())
+	}
+	if c.Usage != nil {
+		s.gauge(f.memory, float64(c.Usage.MemoryBytes))
+		s.counter(f.cpu, c.Usage.CPUSeconds)
+		if c.Usage.MemoryLimitBytes > 0 {
+			s.gauge(f.memoryLimit, float64(c.Usage.MemoryLimitBytes))
+		}
+		if c.Usage.CPULimitCores > 0 {
+			s.gauge(f.cpuLimit, c.Usage.CPULimitCores)
+		}
+	}
 }
 
 func (f *podFamilies) collectKubelets(s series, uid string, p *pod.ProbeMeasurements) {
@@ -93,6 +119,7 @@ func (f *podFamilies) collectProbe(s series, p *pod.ProbeMeasurements) {
 	s.gauge(f.consecutiveFailures, float64(p.ConsecutiveFailures))
 	s.gauge(f.lastSuccess, timestamp(p.LastSuccess))
 	s.gauge(f.paused, oneIf(p.Paused))
+	s.gauge(f.blind, oneIf(p.Blind))
 	s.gauge(f.timeout, p.Spec.Timeout.Seconds())
 	if !p.CertExpiry.IsZero() {
 		s.gauge(f.certExpiry, timestamp(p.CertExpiry))
