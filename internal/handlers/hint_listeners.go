@@ -26,7 +26,7 @@ func refusedHint(ctx context.Context, seen *sighting) string {
 	if !local {
 		return ""
 	}
-	listeners, known := tcpListeners.get(ctx, readTCPListeners)
+	listeners, known, fresh := tcpListeners.get(ctx, readTCPListeners)
 	if !known {
 		return ""
 	}
@@ -36,6 +36,9 @@ func refusedHint(ctx context.Context, seen *sighting) string {
 		if l.address.Port() != target.Port() {
 			ports = append(ports, int(l.address.Port()))
 		} else if ip := l.address.Addr(); ip == target.Addr() || ip.IsUnspecified() && ip.Is4() == target.Addr().Is4() {
+			if !fresh {
+				return ""
+			}
 			return fmt.Sprintf("port %d is listening, so it has only just opened, or a firewall rejects the connection", target.Port())
 		} else {
 			addresses = append(addresses, describeAddress(ip))
@@ -48,7 +51,7 @@ func refusedHint(ctx context.Context, seen *sighting) string {
 	if len(ports) > 0 {
 		return nothing + "; listening ports: " + nearestPorts(ports, int(target.Port()))
 	}
-	sockets, _ := unixListeners.get(ctx, readUnixListeners)
+	sockets, _, _ := unixListeners.get(ctx, readUnixListeners)
 	return sentence(nothing+", nor on any other TCP port", listeningSockets(sockets, ""))
 }
 
@@ -88,7 +91,7 @@ func refusedSocketHint(ctx context.Context, d dialer) string {
 			state = d.socket + " exists, but nothing listens on it"
 		}
 	}
-	sockets, _ := unixListeners.get(ctx, readUnixListeners)
+	sockets, _, _ := unixListeners.get(ctx, readUnixListeners)
 	return sentence(state, listeningSockets(sockets, d.socket))
 }
 
@@ -118,7 +121,7 @@ func queueHint(ctx context.Context, seen *sighting) string {
 	if !local || seen.openingLength > 0 {
 		return ""
 	}
-	listeners, _ := tcpListeners.get(ctx, readTCPListeners)
+	listeners, _, fresh := tcpListeners.get(ctx, readTCPListeners)
 	waiting := 0
 	for _, l := range listeners {
 		if ip := l.address.Addr(); l.address.Port() == target.Port() && (ip == target.Addr() || ip.IsUnspecified()) {
@@ -126,7 +129,7 @@ func queueHint(ctx context.Context, seen *sighting) string {
 		}
 	}
 	switch {
-	case waiting == 0:
+	case waiting == 0 || !fresh:
 		return ""
 	case seen.stage == connecting:
 		return fmt.Sprintf("the accept queue of port %d is full, with %d waiting", target.Port(), waiting)

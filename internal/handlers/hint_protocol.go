@@ -29,7 +29,7 @@ func (h *networkHints) mismatch(ctx context.Context, seen *sighting) string {
 	greeting := seen.greeting()
 	// A TLS server often meets plain text with silence, or with an HTTP 400.
 	silent := greeting == "" && seen.hungUp
-	if !seen.overTLS && (silent || isHTTP1(greeting) && strings.Contains(greeting, " 400")) {
+	if !seen.overTLS && (silent || strings.HasPrefix(greeting, "HTTP/1.1 400") || strings.HasPrefix(greeting, "HTTP/1.0 400")) {
 		if hint := h.fromHello(ctx, seen); hint != "" {
 			return hint
 		}

@@ -153,3 +153,24 @@ func TestHintIsBoundedInTimeAndLength(t *testing.T) {
 		}
 	})
 }
+
+func TestCostlyReadingsAreRationed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reading sharedReading[time.Time]
+		var spent time.Duration
+		read := func() (time.Time, bool) {
+			time.Sleep(5 * time.Millisecond)
+			spent += 5 * time.Millisecond
+			return time.Now(), true
+		}
+		for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
+			at, _, fresh := reading.get(t.Context(), read)
+			if age := time.Since(at); age > maxReadingAge || fresh != (age < freshness) {
+				t.Fatalf("a reading is %s old, and fresh is %t", age, fresh)
+			}
+		}
+		if spent > time.Minute/40 {
+			t.Errorf("reading took %s of a minute", spent)
+		}
+	})
+}

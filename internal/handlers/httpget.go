@@ -39,7 +39,12 @@ func (p httpProbe) attempt(ctx context.Context) Outcome {
 		return p.hints.attach(outcome, t)
 	}
 	a, seen := *rejected, t.seen()
-	return outcome.hinted(func(ctx context.Context) string { return p.hints.ofAnswer(ctx, a, &seen) })
+	return outcome.hinted(func(ctx context.Context) string {
+		if expected := p.spec.ExpectStatus; len(expected) > 0 && !expected.Contains(a.code) {
+			return sentence("expected "+expected.String(), p.hints.ofAnswer(ctx, a, &seen))
+		}
+		return p.hints.ofAnswer(ctx, a, &seen)
+	})
 }
 
 // judge keeps the body only where a verdict, a message or a hint needs it.

@@ -313,6 +313,9 @@ func TestHTTPMethodAndExpectedStatus(t *testing.T) {
 	passes.check(t, ask("", "/403", "GET", ok, denied))
 	fails(status.ReasonStatus, "HTTP probe failed with statuscode: 404").check(t, ask("", "/404", "", ok, denied))
 	fails(status.ReasonStatus, "HTTP probe failed with statuscode: 204").check(t, ask("", "/204", "", ok))
+	if got := ask("", "/200", "", denied).WithHint(t.Context()).Hint; got != "expected 401-403; the body says: GET" {
+		t.Errorf("the hint is %q", got)
+	}
 	// A redirect is followed unless it is what is expected.
 	passes.check(t, ask("", "/302", "", ok))
 	passes.check(t, ask("", "/302", "", found))

@@ -24,28 +24,42 @@ var (
 	unixListeners sharedReading[[]string]
 )
 
-// sharedReading reuses a costly reading for long enough that, however many probes fail, making it takes
-// a fiftieth of the time. It is never older than maxReadingAge.
+const (
+	// freshness is how old a reading may be to count as of this moment.
+	freshness = 50 * time.Millisecond
+	// A reading is paid for by fifty times as long without one, but at most maxReadingAge. Up to readingCredit may be owed.
+	readingPrice  = 50
+	maxReadingAge = 2 * time.Second
+	readingCredit = 5 * time.Second
+)
+
+// sharedReading rations a costly reading, so that however many probes fail it takes little of a core.
 type sharedReading[T any] struct {
-	mu      sync.Mutex
-	value   T
-	known   bool
-	expires time.Time
+	mu         sync.Mutex
+	value      T
+	known      bool
+	at, paidAt time.Time
 }
 
-const maxReadingAge = 2 * time.Second
-
-func (r *sharedReading[T]) get(ctx context.Context, read func() (T, bool)) (value T, known bool) {
+// get makes a new reading if it needs to and can afford to. One that is not fresh is at most maxReadingAge old.
+func (r *sharedReading[T]) get(ctx context.Context, read func() (T, bool)) (value T, known, fresh bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if began := time.Now(); began.After(r.expires) {
-		if ctx.Err() != nil {
-			return value, false
-		}
-		r.value, r.known = read()
-		r.expires = time.Now().Add(min(50*time.Since(began), maxReadingAge))
+	began := time.Now()
+	switch {
+	case ctx.Err() != nil:
+		return value, false, false
+	case began.Sub(r.at) < freshness:
+		return r.value, r.known, true
+	case r.paidAt.Sub(began) > readingCredit:
+		return r.value, r.known, false
 	}
-	return r.value, r.known
+	r.value, r.known = read()
+	if r.at = time.Now(); r.paidAt.Before(began) {
+		r.paidAt = began
+	}
+	r.paidAt = r.paidAt.Add(min(readingPrice*r.at.Sub(began), maxReadingAge))
+	return r.value, r.known, true
 }
 
 type tcpListener struct {
