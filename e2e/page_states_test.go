@@ -76,7 +76,7 @@ containers:
 	tab.awaitText("[data-item=app]", "Stopped", "exit code 143")
 	tab.awaitText("#verdict", "Terminating")
 	tab.wantNoText("main", "Error")
-	tab.want("document.querySelectorAll('main .bad').length", "0")
+	tab.want("document.querySelectorAll('.card .bad, .card.bad').length", "0")
 }
 
 func TestPageKeepsWhatEachRestartLeftBehind(t *testing.T) {
