@@ -264,6 +264,7 @@ func TestAttachGivesExecProbesNoMorePrivilegeThanTheApp(t *testing.T) {
 		"a powerless root":      {"setpriv --securebits +noroot", ""},
 		"an agent with ambient": {asAppUser, asAppUser + withAmbient("+kill,+sys_ptrace")},
 		"no CAP_SETPCAP":        {asAppUser + " --bounding-set -all", "setpriv --bounding-set -setpcap"},
+		"the same, for root":    {"setpriv --bounding-set -all", "setpriv --bounding-set -setpcap"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -306,11 +307,6 @@ func TestAttachGivesExecProbesNothingForAnAppInAUserNamespace(t *testing.T) {
 func TestAttachRunsNoExecProbeThatItCannotConfine(t *testing.T) {
 	t.Parallel()
 	attachNeedsRoot(t)
-	lesserRoot := attachUnder("setpriv --bounding-set -all", "sh", "-c", attachIdle)
-	if got := attachProbeOutput(t, lesserRoot, "setpriv --bounding-set -setpcap", "true", status.Unknown); !strings.Contains(got, "CAP_SETPCAP") {
-		t.Errorf("got %q", got)
-	}
-
 	// The environment of such a program is its caller's choice. This one belongs to a user with nothing to lose.
 	shell := attachOpenDir(t) + "/sh"
 	if output, err := exec.Command("install", "-o", "41001", "-m", "4700", "/bin/sh", shell).CombinedOutput(); err != nil {

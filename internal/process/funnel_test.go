@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -95,4 +96,48 @@ func TestFunnelClosesThoughNobodyReads(t *testing.T) {
 		closed <- true
 	}()
 	eventually(t, "Close to return", func() bool { return len(closed) > 0 })
+}
+
+func TestALongLineWithoutAPrefixPassesInOneWrite(t *testing.T) {
+	line := `{"stack":"` + strings.Repeat("x", 1<<20) + "\"}\n"
+	var writes []string
+	w := lineWriter{emit: func(text []byte) { writes = append(writes, string(text)) }}
+	for piece := range slices.Chunk([]byte("a\n"+line+"b\n"), readSize) {
+		w.write(piece)
+	}
+	if !slices.Equal(writes, []string{"a\n", line, "b\n"}) || cap(w.buffer) > 4*readSize {
+		t.Errorf("got %d writes, and %d bytes are kept", len(writes), cap(w.buffer))
+	}
+}
+
+// However the bytes are cut, the same lines come out, and only a lone line makes a write larger than a batch.
+func FuzzLineWriter(f *testing.F) {
+	f.Add("a\n\nb", 1, uint16(1))
+	f.Add("0123456789\n", 2000, uint16(5000))
+	f.Add("x", 2*longestLine+1, uint16(longestLine))
+	f.Fuzz(func(t *testing.T, text string, repeats int, cut uint16) {
+		if repeats < 0 || repeats > 1<<16 || len(text)*repeats > 1<<17 {
+			t.Skip()
+		}
+		text = strings.Repeat(text, repeats)
+		var got, want bytes.Buffer
+		for line := range bytes.Lines([]byte(text)) {
+			for line, first := bytes.TrimSuffix(line, []byte("\n")), true; first || len(line) > 0; first = false {
+				n := min(len(line), longestLine)
+				fmt.Fprintf(&want, "> %s\n", line[:n])
+				line = line[n:]
+			}
+		}
+		w := lineWriter{prefix: "> ", emit: func(batch []byte) {
+			if got.Write(batch); batch[len(batch)-1] != '\n' || len(batch) > batchSize && bytes.Count(batch, []byte("\n")) > 1 {
+				t.Errorf("a write of %d bytes ends with %q", len(batch), batch[len(batch)-1])
+			}
+		}}
+		for piece := range slices.Chunk([]byte(text), int(cut)+1) {
+			w.write(piece)
+		}
+		if w.finish(); !bytes.Equal(got.Bytes(), want.Bytes()) {
+			t.Errorf("got %d bytes, want %d", got.Len(), want.Len())
+		}
+	})
 }

@@ -1,7 +1,11 @@
 package process
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -59,6 +63,29 @@ func TestHasEnvEntryIsNeverSureOfAnExecsEmptyEnvironment(t *testing.T) {
 	for range 5000 {
 		if has, sure := hasEnvEntry(child.PID(), "MARK=a"); sure && !has {
 			t.Fatal("it is sure that the entry is not there")
+		}
+	}
+}
+
+// gVisor reports 0 for startcode and for the bounds of the environment, whatever a process is doing.
+func TestAVariableIsSurelyAbsentWhereProcGivesNoAddresses(t *testing.T) {
+	stat := func(startCode, envEnd int) string {
+		return fmt.Sprintf("7 (sh) S 1 7 7 %s%d %s%d 0\n", strings.Repeat("0 ", 19), startCode, strings.Repeat("0 ", 24), envEnd)
+	}
+	for name, c := range map[string]struct {
+		ofAgent string
+		sure    bool
+	}{"gVisor": {stat(0, 0), true}, "Linux, in the midst of an exec": {stat(4096, 100), false}} {
+		tree := procTree(t.TempDir())
+		for path, content := range map[string]string{
+			tree.path(os.Getpid()+1, "stat"): stat(0, 0), tree.path(os.Getpid()+1, "environ"): "OTHER=a\x00MARK=cut short", tree.path(os.Getpid(), "stat"): c.ofAgent,
+		} {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if value, sure := tree.variable(os.Getpid()+1, "MARK"); value != "" || sure != c.sure {
+			t.Errorf("%s: got %q, and sure is %t", name, value, sure)
 		}
 	}
 }

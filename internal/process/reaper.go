@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // Reaper collects every child of this process, and hands each status to whoever started the child.
@@ -86,25 +87,22 @@ const stuckLimit = 4
 
 // awaitRoom waits until the command with that key is under stuckLimit, and reports whether it is.
 func (r *Reaper) awaitRoom(ctx context.Context, key string) bool {
-	for {
-		stuck := r.stuck(key)
-		if len(stuck) < stuckLimit {
-			return true
-		}
+	for r.countStuck(key) >= stuckLimit {
 		select {
-		case <-stuck[0].done:
+		case <-time.After(drainTime):
 		case <-ctx.Done():
 			return false
 		}
 	}
+	return true
 }
 
-func (r *Reaper) stuck(key string) (stuck []*Child) {
+func (r *Reaper) countStuck(key string) (stuck int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, child := range r.children {
 		if child.abandoned && child.key == key {
-			stuck = append(stuck, child)
+			stuck++
 		}
 	}
 	return stuck

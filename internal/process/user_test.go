@@ -83,3 +83,31 @@ func TestNoNewPrivilegesBindsOneCommandOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherUserGetsNoneOfTheAgentsPersonalVariables(t *testing.T) {
+	agents := Setting{Env: []string{"HOME=/root", "USER=root", "LOGNAME=root", "XDG_RUNTIME_DIR=/run/user/0", "LANG=C"}}
+	if got := agents.withAccount(lookUpAccount(stranger)).Env; !slices.Equal(got, []string{"LANG=C", "HOME=/"}) {
+		t.Errorf("an unknown user has %q", got)
+	}
+	if got := agents.withAccount(account{name: "app", home: "/srv"}).Env; !slices.Equal(got, []string{"LANG=C", "USER=app", "LOGNAME=app", "HOME=/srv"}) {
+		t.Errorf("a known user has %q", got)
+	}
+}
+
+func TestDroppedCapabilities(t *testing.T) {
+	const chown, bind, raw, checkpoint capabilities = 1 << 0, 1 << 10, 1 << 13, 1 << 40
+	for _, c := range []struct {
+		drop, add string
+		want      capabilities
+	}{
+		{"", "NET_RAW", 0},
+		{"NET_RAW cap_chown UNKNOWN CHECKPOINT_RESTORE", "", raw | chown | checkpoint},
+		{"ALL", "", ^capabilities(0)},
+		{"ALL", "NET_BIND_SERVICE", ^bind},
+		{"NET_RAW", "NET_RAW", raw},
+	} {
+		if got := droppedCapabilities(strings.Fields(c.drop), strings.Fields(c.add)); got != c.want {
+			t.Errorf("drop %q, add %q: got %x, want %x", c.drop, c.add, got, c.want)
+		}
+	}
+}
