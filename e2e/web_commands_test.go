@@ -95,7 +95,7 @@ func TestGRPCPortWithTLSAndClientCertificates(t *testing.T) {
 	}
 	secure := startAgent(t, append(flags, "--grpc.tls.key-file", key)...)
 	check(secure, "--tls.ca-file", cert).want(0)
-	check(secure).want(1)
+	check(secure, "--timeout=300ms").want(1) // it tries again until then, as the kubelet does
 	mutual := startAgent(t, append(flags, "--grpc.tls.key-file", key, "--grpc.tls.client-ca-file", cert)...)
 	check(mutual, "--tls.ca-file", cert).want(1, "client certificate")
 }

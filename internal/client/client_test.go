@@ -23,9 +23,9 @@ func TestMain(m *testing.M) {
 
 func TestStatusTellsAPodFromWorkloadsAndFromAStranger(t *testing.T) {
 	for body, want := range map[string]string{
-		`{"status": {"phase": "Running"}, "agent": {"mode": "run"}}`: "pod",
-		`{"workloads": [], "pods": [{}], "agent": {"mode": "up"}}`:   "overview",
-		`{"pods": [null], "agent": {"mode": "up"}}`:                  "is not probe-agent",
+		`{"status": {"phase": "Running"}, "findings": [{}], "agent": {"mode": "run"}}`: "pod",
+		`{"findings": ["down"], "pods": [{}], "agent": {"mode": "up"}}`:                "overview",
+		`{"pods": [null], "agent": {"mode": "up"}}`:                                    "is not probe-agent",
 		`{"status": "ok"}`: "is not probe-agent",
 		`null`:             "is not probe-agent",
 		`<html>`:           "is not probe-agent",

@@ -55,14 +55,12 @@ func whyWithheld(access server.OutputAccess) string {
 }
 
 func decodeSnapshot(body []byte) (s status.Snapshot, ok bool) {
-	var d status.Document
-	if json.Unmarshal(body, &d) != nil {
-		return s, false
-	}
-	if d.Agent.Mode != status.ModeUp {
-		return status.Snapshot{Pod: &d}, d.Status.Phase != ""
-	}
 	var overview status.Overview
-	ok = json.Unmarshal(body, &overview) == nil && !slices.Contains(overview.Pods, nil)
-	return status.Snapshot{Overview: &overview}, ok
+	// A pod's document does not fit an Overview, but has its mode in the same place.
+	if err := json.Unmarshal(body, &overview); overview.Agent.Mode == status.ModeUp {
+		return status.Snapshot{Overview: &overview}, err == nil && !slices.Contains(overview.Pods, nil)
+	}
+	var d status.Document
+	err := json.Unmarshal(body, &d)
+	return status.Snapshot{Pod: &d}, err == nil && d.Status.Phase != ""
 }
