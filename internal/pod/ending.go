@@ -54,7 +54,7 @@ func (c *container) endRunLocked(exit Exit) {
 	}
 	reason := "Error"
 	switch {
-	case end.cause == status.CauseOOM:
+	case r.outOfMemory:
 		reason, end.exitCode = status.OOMKilled, signalStatus(syscall.SIGKILL)
 	case exit.Code == 0:
 		reason = "Completed"

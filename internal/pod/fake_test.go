@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -38,13 +39,20 @@ type script struct {
 	startErr, signalErr, killErr error
 	// appears is when there is first a process to attach to, and age how old it is when found.
 	appears, age seconds
+	// startBlocks and signalBlocks are how long those calls hang, and creatable is when Start stops saying "wait".
+	startBlocks, signalBlocks, creatable seconds
+
+	// memory is its MiB at an age. Without it the process cannot be measured.
+	memory                  func(age seconds) int64
+	peak                    pod.Usage
+	output, lastWords, dump string
 }
 
 // scripts has each container's runs. The last one repeats.
 type scripts map[string][]script
 
 // check answers a probe with a letter: S succeeds, F fails, N fails with a new message, W warns,
-// U cannot run, and H hangs.
+// R fails with a hint, L fails at length, U cannot run, and H hangs.
 type check func(moment) byte
 
 type moment struct {
@@ -89,16 +97,26 @@ type fakeRuntime struct {
 	processes map[string][]*fakeProcess
 }
 
+func (r *fakeRuntime) nextScript(name string) script {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if runs := r.scripts[name]; len(runs) > 0 {
+		return runs[min(len(r.processes[name]), len(runs)-1)]
+	}
+	return script{}
+}
+
 func (r *fakeRuntime) Start(c *spec.Container) (pod.Process, error) {
+	next := r.nextScript(c.Name)
+	if time.Sleep(next.startBlocks.duration()); since(r.began) < next.creatable {
+		return nil, &pod.WaitError{Reason: status.CreateContainerConfigError, Message: `configmap "conf" not found`}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	earlier := r.processes[c.Name]
 	p := &fakeProcess{
-		runtime: r, name: c.Name, pid: 100 + len(earlier), done: make(chan struct{}),
+		script: next, runtime: r, name: c.Name, pid: 100 + len(earlier), done: make(chan struct{}),
 		given: map[spec.ProbeType]string{}, busy: map[spec.ProbeType]bool{},
-	}
-	if runs := r.scripts[c.Name]; len(runs) > 0 {
-		p.script = runs[min(len(earlier), len(runs)-1)]
 	}
 	if since(r.began) < p.appears {
 		return nil, errors.New("no process is named app")
@@ -127,7 +145,7 @@ type fakeProcess struct {
 	startedAt time.Time
 	done      chan struct{}
 
-	exitCode                   int
+	exitCode, measured         int
 	signalled, ended, released bool
 	// given has the letters with which it has answered each probe.
 	given   map[spec.ProbeType]string
@@ -159,8 +177,24 @@ func (p *fakeProcess) exitAfter(wait seconds) {
 	})
 }
 
-func (p *fakeProcess) PID() int       { return p.pid }
-func (p *fakeProcess) Exit() pod.Exit { return pod.Exit{Code: p.exitCode, Interrupted: p.ctrlC} }
+func (p *fakeProcess) PID() int { return p.pid }
+func (p *fakeProcess) Exit() pod.Exit {
+	return pod.Exit{Code: p.exitCode, Interrupted: p.ctrlC, Usage: p.peak}
+}
+
+func (p *fakeProcess) TerminationMessage() string { return p.lastWords }
+func (p *fakeProcess) LastOutput() string         { return p.output }
+
+// Usage has the process use half a core.
+func (p *fakeProcess) Usage() (pod.Usage, error) {
+	if p.memory == nil {
+		return pod.Usage{}, errors.New("cannot be measured")
+	}
+	memory := p.memory(since(p.startedAt))
+	defer p.lock()()
+	p.measured++
+	return pod.Usage{MemoryBytes: memory << 20, CPU: time.Since(p.startedAt) / 2}, nil
+}
 
 func (p *fakeProcess) StartedAt() time.Time {
 	if p.runtime.Mode() == status.ModeMonitor {
@@ -177,6 +211,9 @@ func (p *fakeProcess) Done() <-chan struct{} {
 }
 
 func (p *fakeProcess) Signal(sig syscall.Signal) error {
+	if sig == syscall.SIGHUP {
+		time.Sleep(p.signalBlocks.duration())
+	}
 	defer p.lock()()
 	if p.signalErr != nil || sig == 0 || p.ended {
 		return p.signalErr
@@ -217,6 +254,10 @@ func (p *fakeProcess) Probe(_ *spec.Container, probe *spec.Probe) handlers.Handl
 		switch letter {
 		case 'F':
 			return handlers.Outcome{Result: status.Failure, Reason: status.ReasonStatus, Message: "sick"}
+		case 'R':
+			return handlers.Outcome{Result: status.Failure, Reason: status.ReasonRefused, Message: "refused", Hint: "port 81 is listening"}
+		case 'L':
+			return handlers.Outcome{Result: status.Failure, Reason: status.ReasonBody, Message: strings.Repeat("é\n", 3000), Hint: "the hint"}
 		case 'N':
 			return handlers.Outcome{Result: status.Failure, Reason: status.ReasonStatus, Message: fmt.Sprint("sick ", attempt)}
 		case 'W':
@@ -252,12 +293,16 @@ func (p *fakeProcess) Hook(ctx context.Context, hook *spec.Hook, extraEnv ...spe
 	p.note("hook")
 	p.hookEnv = append(p.hookEnv, extraEnv...)
 	unlock()
+	if hook.HTTPGet != nil { // its path is how long it takes
+		d, _ := time.ParseDuration(hook.HTTPGet.Path[1:])
+		return handlers.HookResult{Output: "dump", Err: wait(ctx, d)}
+	}
 	if hook.Exec == nil {
 		return handlers.Environment{}.Hook(ctx, hook)
 	}
 	outcome, takes := hook.Exec.Command[0], hook.Exec.Command[1]
 	d, err := time.ParseDuration(takes)
-	result := handlers.HookResult{Output: "output of " + p.name, Err: cmp.Or(err, wait(ctx, d))}
+	result := handlers.HookResult{Output: cmp.Or(p.dump, "output of "+p.name), Cut: len(p.dump) == 256<<10, Err: cmp.Or(err, wait(ctx, d))}
 	if result.Err == nil && outcome == "fail" {
 		result.Err = errors.New("exited with status 1")
 	}

@@ -112,7 +112,7 @@ func (c *container) carryOutKill(podGrace context.Context, r *run) {
 // cancelKillLocked calls off a kill. The next takes a whole run of failures, a period apart.
 func (c *container) cancelKillLocked() {
 	r := c.run
-	r.kill, r.killBegun, r.stopSignal = nil, make(chan struct{}), 0
+	r.kill, r.killBegun, r.stopSignal, r.outOfMemory = nil, make(chan struct{}), 0, false
 	for _, p := range c.probes {
 		if p.spec.Type != spec.Readiness {
 			p.tally.Failures, p.notBefore = 0, time.Now().Add(p.spec.Period)

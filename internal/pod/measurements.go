@@ -26,6 +26,8 @@ type ContainerMeasurements struct {
 	LastStart time.Duration
 	// Usage is nil while there is no process that can be measured.
 	Usage *status.Usage
+	// UsageBeforeRestart is that of the latest restart, if it has one.
+	UsageBeforeRestart *status.Usage
 }
 
 // ProbeMeasurements is one probe's part of Measurements.
@@ -44,9 +46,13 @@ func (p *Pod) Measure() Measurements {
 	defer p.mu.Unlock()
 	m := Measurements{Name: p.spec.Name, Namespace: p.spec.Namespace, UID: p.spec.UID, Ready: p.conditions.ready.holds, Lateness: p.lateness}
 	for _, c := range p.containers {
-		m.Containers = append(m.Containers, ContainerMeasurements{
+		measured := ContainerMeasurements{
 			Name: c.spec.Name, Restarts: maps.Clone(c.restartsByCause), Starts: c.starts, LastStart: c.lastStart, Usage: c.usageLocked(),
-		})
+		}
+		if restart := p.restarts.latest(c.spec.Name); restart != nil {
+			measured.UsageBeforeRestart = restart.Usage
+		}
+		m.Containers = append(m.Containers, measured)
 		for _, probe := range c.probes {
 			counts := probe.record.Counts
 			counts.FailuresByReason = maps.Clone(counts.FailuresByReason)

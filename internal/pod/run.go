@@ -31,6 +31,8 @@ type run struct {
 	killBegun chan struct{}
 	// stopSignal is set once the process is being stopped, for whatever reason.
 	stopSignal syscall.Signal
+	// outOfMemory is set once it has been seen over an enforced limit.
+	outOfMemory bool
 
 	forwarding forwarding
 	meter      meter
@@ -73,7 +75,7 @@ func (c *container) beginRunLocked(process Process) *run {
 		p.record.last = status.Attempt{}
 	}
 	c.run = r
-	if _, measurable := process.(Measurable); measurable && c.pod.options.EnforceLimits {
+	if _, measurable := process.(Measurable); measurable && c.pod.options.EnforceLimits && c.spec.Resources.Memory.Limit > 0 {
 		c.pod.goroutines.Go(func() { c.enforceMemoryLimit(r) })
 	}
 	return r

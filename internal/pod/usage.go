@@ -139,6 +139,7 @@ func (c *container) enforceMemoryLimit(r *run) {
 			if r.over() {
 				return
 			}
+			r.outOfMemory = true
 			c.warnLocked(status.OOMKilled, "out of memory: "+message)
 			if stopping = r.kill != nil || r.stopSignal != 0; !stopping {
 				c.beginKillLocked(&kill{cause: status.CauseOOM, message: message, usage: usage})

@@ -38,16 +38,6 @@ func (p *Probe) Equal(other *Probe) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-// FirstAttempt is how long after its clock starts the probe first runs. A probe that can kill
-// waits at least a period for a process that was seen to start, so that the app gets the whole of
-// failureThreshold × period.
-func (p *Probe) FirstAttempt(seenToStart bool) time.Duration {
-	if seenToStart && p.Type != Readiness {
-		return max(p.InitialDelay, p.Period)
-	}
-	return p.InitialDelay
-}
-
 // Hook is one life-cycle hook.
 type Hook struct {
 	Origin Origin
