@@ -7,8 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/runner"
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -153,7 +151,7 @@ func (c *container) stop(grace context.Context, r *run, afterTheOthers bool) boo
 	if r.ctx.Err() != nil {
 		return true
 	}
-	c.emit(Event{Kind: EventNotice, Message: "sending " + unix.SignalName(stopSignal)})
+	c.emit(Event{Kind: EventNotice, Message: "sending " + process.SignalName(stopSignal)})
 	if !c.signalled(r.process.Signal(stopSignal)) {
 		return false
 	}

@@ -5,8 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/probe-agent/probe-agent/internal/process"
 	"github.com/probe-agent/probe-agent/internal/runner"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -95,11 +94,11 @@ func (p *Pod) Signal(name string, sig syscall.Signal) error {
 		return err
 	}
 	if err := r.process.Signal(sig); err != nil {
-		return fmt.Errorf("cannot send %s: %w", unix.SignalName(sig), err)
+		return fmt.Errorf("cannot send %s: %w", process.SignalName(sig), err)
 	}
 	p.withLock(func() {
-		c.recordEventLocked(status.EventNormal, "Signalled", fmt.Sprintf("Sent %s to container %s on request", unix.SignalName(sig), c.spec.Name))
-		c.noticeLocked("sent " + unix.SignalName(sig) + ", as requested")
+		c.recordEventLocked(status.EventNormal, "Signalled", fmt.Sprintf("Sent %s to container %s on request", process.SignalName(sig), c.spec.Name))
+		c.noticeLocked("sent " + process.SignalName(sig) + ", as requested")
 	})
 	return nil
 }
