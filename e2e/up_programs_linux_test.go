@@ -151,7 +151,7 @@ func TestUpLetsAnAppReachRedisByName(t *testing.T) {
 
 	m.edit(fmt.Sprintf(upRedis, 6379), upService("redis", 80, "6379"))
 	o := m.await("a second Service", func(o *status.Overview) bool { return len(o.Services) == 2 })
-	cliWantParts(t, o.Services[1].Ports[0].Problem, "--publish")
+	cliWantParts(t, o.Services[1].Ports[0].Problem, "CAP_NET_BIND_SERVICE")
 }
 
 func TestUpLeavesNoMountOrSecretFileWhenKilled(t *testing.T) {

@@ -29,6 +29,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 const manifest = `
@@ -62,29 +64,31 @@ func main() {
 	log.SetFlags(0)
 	small, large := flag.Int("small", 10, "pods in the smaller run"), flag.Int("large", 100, "pods in the larger run")
 	runs, rest := flag.Int("runs", 3, "runs of each size"), flag.Duration("rest", 20*time.Second, "how long pods run before their memory is read")
+	agent := flag.String("agent", "", "`path` of the agent (default: build it)")
 	flag.Parse()
-	if err := compare([2]int{*small, *large}, *runs, *rest); err != nil {
+	if err := compare(*agent, [2]int{*small, *large}, *runs, *rest); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func compare(sizes [2]int, runs int, rest time.Duration) (missed error) {
+func compare(agent string, sizes [2]int, runs int, rest time.Duration) (missed error) {
 	dir, err := os.MkdirTemp("", "bench-up")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir+"/", "./cmd/probe-agent", "./examples/demo-app")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
+	if agent, err = rig.Agent(agent, dir); err != nil {
+		return err
+	}
+	if output, err := exec.Command("go", "build", "-o", dir+"/", "./examples/demo-app").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}
-	fmt.Println("| pods | time to ready | a pod | anonymous memory | a pod |\n|---|---|---|---|---|")
+	rig.Header("pods", "time to ready", "a pod", "anonymous memory", "a pod")
 	var each [2]result
 	for i, pods := range sizes {
 		var seconds, mib []float64
 		for range runs {
-			r, err := measure(dir, pods, rest)
+			r, err := measure(agent, dir, pods, rest)
 			if err != nil {
 				return err
 			}
@@ -104,7 +108,7 @@ func compare(sizes [2]int, runs int, rest time.Duration) (missed error) {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-func measure(dir string, pods int, rest time.Duration) (r result, err error) {
+func measure(agent, dir string, pods int, rest time.Duration) (r result, err error) {
 	file := filepath.Join(dir, "app.yaml")
 	if err := os.WriteFile(file, fmt.Appendf(nil, manifest, pods, filepath.Join(dir, "demo-app")), 0o600); err != nil {
 		return r, err
@@ -116,7 +120,7 @@ func measure(dir string, pods int, rest time.Duration) (r result, err error) {
 	address := listener.Addr().String()
 	listener.Close()
 
-	up, began := exec.Command(filepath.Join(dir, "probe-agent"), "up", "-f", file, "--web.listen-address", address), time.Now()
+	up, began := exec.Command(agent, "up", "-f", file, "--web.listen-address", address), time.Now()
 	if err := up.Start(); err != nil {
 		return r, err
 	}
@@ -158,11 +162,8 @@ func anonymousMiB(parent, pods int) (mib float64, err error) {
 		if stat, err := p.Stat(); err != nil || p.PID != parent && stat.PPID != parent {
 			continue
 		}
-		status, err := p.NewStatus()
-		if err != nil {
-			return 0, err
-		}
-		mib, counted = mib+float64(status.RssAnon)/(1<<20), counted+1
+		_, anonymous := rig.Memory(p.PID)
+		mib, counted = mib+float64(anonymous)/(1<<20), counted+1
 	}
 	if counted != pods+1 {
 		return 0, fmt.Errorf("found %d processes of up's for %d pods", counted, pods)

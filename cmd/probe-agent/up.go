@@ -24,7 +24,8 @@ With nothing but Jobs it ends with them: status 0 if all completed, else 1.`,
 	addBackoffFlags(cmd, &options.Pods.Backoff)
 	addEntrypointFlag(cmd, &options.Entrypoints)
 	cmd.Flags().Var(&options.Publish, "publish", "also serve a Service's port on this address (repeatable)")
-	options.Pods.Prefix = true
+	addVolumeFlag(cmd, &options.Volumes)
+	addPrefixFlag(cmd, &options.Pods.Prefix)
 	cmd.Args = noArguments
 	cmd.RunE = func(*cobra.Command, []string) error {
 		parsed, err := in.parsed()

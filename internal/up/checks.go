@@ -1,12 +1,9 @@
 package up
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/workload"
 )
@@ -108,17 +105,4 @@ func (d *definition) checkServices() (problems spec.Problems) {
 	}
 	d.services = slices.DeleteFunc(slices.Clone(d.services), func(s *spec.Service) bool { return s.ExternalName != "" })
 	return problems
-}
-
-// checkVolumeNames catches a misspelt --volume, which would leave data in a volume that goes with its pod.
-func checkVolumeNames(directories map[string]string, source *manifest.Result) (err error) {
-	for _, name := range slices.Sorted(maps.Keys(directories)) {
-		hasIt := func(p *spec.Pod) bool {
-			return slices.ContainsFunc(p.Volumes, func(v spec.Volume) bool { return v.Name == name })
-		}
-		if !slices.ContainsFunc(source.Pods, hasIt) {
-			err = errors.Join(err, fmt.Errorf("--volume: no workload has a volume named %q", name))
-		}
-	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/notify"
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 	"github.com/probe-agent/probe-agent/internal/workload"
@@ -142,5 +143,11 @@ func (m *machine) announce(c *controller) {
 		log.Error(title + " has failed: " + is.Message)
 	case is.Progress == status.ProgressStuck:
 		log.Error(title + " is stuck (ProgressDeadlineExceeded), and any old pods serve on: " + is.Message)
+		if notifier, namespace := m.agent.Notifier, c.blueprint.template.Namespace; notifier != nil {
+			notifier.Send(notify.Notification{
+				Reason: notify.StuckRollout, Time: time.Now(), Namespace: namespace, Workload: c.title(),
+				Text: "The rollout of " + title + " in " + namespace + " is stuck, with " + is.Message,
+			})
+		}
 	}
 }

@@ -19,15 +19,11 @@ func (m *machine) schedule(now time.Time) (wake time.Time) {
 		if !c.isCronJob() || c.removed || m.stopping {
 			continue
 		}
-		jobs := m.jobsOf(c)
-		active := slices.DeleteFunc(slices.Clone(jobs), func(job *controller) bool { return job.finished() && len(job.pods) == 0 })
+		active := slices.DeleteFunc(m.jobsOf(c), func(job *controller) bool { return job.finished() && len(job.pods) == 0 })
 		plan := workload.DecideCron(*c.blueprint.cron, c.since, len(active), now)
 		if c.nextRun = plan.Next; !plan.Next.IsZero() {
 			wake = workload.Earliest(wake, now.Add(min(plan.Next.Sub(now), wallClockCheck)))
 		}
-		history := c.blueprint.template.Controller.Cron
-		trimHistory(jobs, status.ProgressDone, history.SuccessfulHistory)
-		trimHistory(jobs, status.ProgressFailed, history.FailedHistory)
 		if plan.Run.IsZero() {
 			continue
 		}
@@ -45,12 +41,14 @@ func (m *machine) jobsOf(cronJob *controller) []*controller {
 	return slices.DeleteFunc(slices.Clone(m.controllers), func(c *controller) bool { return c.owner != cronJob || c.removed })
 }
 
-func trimHistory(jobs []*controller, ending status.Progress, keep int) {
-	for _, job := range slices.Backward(jobs) {
-		// One whose end has yet to be announced is kept until it has been.
-		if job.announced.Progress == ending {
-			keep--
-			job.removed = keep < 0
+// Locked: trimHistory lets go of the oldest of a CronJob's Jobs that have ended.
+func (m *machine) trimHistory(cronJob *controller) {
+	limits := cronJob.blueprint.template.Controller.Cron
+	room := map[status.Progress]int{status.ProgressDone: limits.SuccessfulHistory, status.ProgressFailed: limits.FailedHistory}
+	for _, job := range slices.Backward(m.jobsOf(cronJob)) {
+		if ending := job.state.Standing().Progress; job.finished() && len(job.pods) == 0 {
+			room[ending]--
+			job.removed = room[ending] < 0
 		}
 	}
 }

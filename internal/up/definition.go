@@ -49,7 +49,7 @@ func readFirst(in *input.Input, options Options) (*definition, error) {
 	if err == nil && len(d.blueprints) == 0 {
 		err = errors.New("the input has no Deployment, ReplicaSet, StatefulSet, DaemonSet, Pod, Job or CronJob")
 	}
-	return d, errors.Join(err, options.Publish.check(d.services), checkVolumeNames(options.Pods.Volumes, d.source))
+	return d, errors.Join(err, options.Publish.check(d.services), options.Volumes.Check(d.source.Pods...))
 }
 
 // read loads the input, and finds all that is wrong with it. If it could be loaded at all, the

@@ -106,10 +106,12 @@ func (m *machine) reconcile() (wake time.Time) {
 			}
 		}
 	}
-	m.controllers = slices.DeleteFunc(m.controllers, func(c *controller) bool { return c.removed && len(c.pods) == 0 })
 	for _, c := range m.controllers {
-		m.announce(c)
+		if m.announce(c); c.isCronJob() {
+			m.trimHistory(c)
+		}
 	}
+	m.controllers = slices.DeleteFunc(m.controllers, func(c *controller) bool { return c.removed && len(c.pods) == 0 })
 	m.agent.Store.OverviewChanged()
 	if m.changed != nil {
 		close(m.changed)

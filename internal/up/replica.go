@@ -105,12 +105,26 @@ func (p *replica) live(setup child.Setup) (status.Phase, error) {
 	}()
 	a, namespace := p.machine.agent, p.blueprint.template.Namespace
 	p.observers = []pod.Observer{pod.LogTo(p.log)}
+	if a.Notifier != nil {
+		p.observers = append(p.observers, a.Notifier.Observer(namespace, p.identity.Name))
+	}
 	if p.kept = a.Store.Pod(namespace, p.identity.Name); p.kept != nil {
 		defer p.kept.Close()
 		setup.Previous, p.observers = p.kept.History(), append(p.observers, p.kept.Observe)
 		p.kept.Follow(p.child.Status)
 	}
-	return p.child.Run(a.Reaper, setup, p.machine.output, p)
+	phase, err := p.child.Run(a.Reaper, setup, p.machine.output, p)
+	if err != nil && p.isServing() {
+		// Its supervisor cannot say so any more.
+		p.Event(pod.Event{Time: time.Now(), Kind: pod.EventNotReady, Warning: true, Finding: &status.Finding{Message: "it is lost", Detail: err.Error()}})
+	}
+	return phase, err
+}
+
+func (p *replica) isServing() bool {
+	p.machine.mu.Lock()
+	defer p.machine.mu.Unlock()
+	return !p.ReadySince.IsZero() && !p.Terminating
 }
 
 func (p *replica) end(phase status.Phase, err error) {

@@ -20,8 +20,9 @@ import (
 type Options struct {
 	agent.Options
 	Entrypoints input.Entrypoints
+	Volumes     input.Volumes
 	Publish     Publications
-	// Pods gets the rest of its fields from the agent's options.
+	// Pods needs only its Backoff and Prefix. The rest comes from the other options.
 	Pods child.Settings
 }
 
@@ -31,6 +32,7 @@ func Run(in *input.Input, options Options) (exitCode int, err error) {
 	if err := agent.CheckBackoff(&options.Pods.Backoff); err != nil {
 		return 0, err
 	}
+	options.Pods.Volumes = options.Volumes
 	files := agent.StatFiles(in.Files)
 	first, err := readFirst(in, options)
 	if err != nil {
@@ -62,12 +64,11 @@ func Run(in *input.Input, options Options) (exitCode int, err error) {
 	m.reloader.AwaitWriters = true
 	a.Store.FollowOverview(m.Summary)
 	a.Store.OverviewChanged()
-	scrape := metrics.Handler(metrics.Sources{
-		MeasurePods: m.Measure, Summary: m.Summary, LastReloadSucceeded: a.LastReloadSucceeded, Version: options.Version,
-	})
+	sources := a.MetricSources()
+	sources.MeasurePods, sources.Summary = m.Measure, m.Summary
 	agent.Beside(func() { exitCode = m.run() },
 		m.reloader.Run, a.NotifySystemd(m), a.OnSignals(m.onSignal),
-		func(ctx context.Context) { a.Server.ServeWorkloads(ctx, m, scrape) },
+		func(ctx context.Context) { a.Server.ServeWorkloads(ctx, m, metrics.Handler(sources)) },
 	)
 	if err := a.Reaper.KillDescendants(); err != nil {
 		a.Log.Warn("cannot be sure that no descendant is left", zap.Error(err))
