@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -113,7 +114,7 @@ func (r *Request) setExpectations(get *spec.HTTPGet) error {
 	if _, err := regexp.Compile(r.ExpectBody); err != nil {
 		return fmt.Errorf("--expect-body: %w", err)
 	}
-	if get.Method == "HEAD" && get.ExpectBody != "" {
+	if get.Method == http.MethodHead && get.ExpectBody != "" {
 		return errors.New("--expect-body cannot match, since the answer to HEAD has no body")
 	}
 	for _, text := range r.ExpectStatus {

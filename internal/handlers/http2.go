@@ -2,11 +2,13 @@ package handlers
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http2"
 )
 
 // exchangeHTTP2 treats the stream as cleartext, since any TLS is already in place.
@@ -31,12 +33,13 @@ func (t *httpTrip) exchangeHTTP2(request *http.Request) (*http.Response, error) 
 }
 
 // wasTurnedAway recognises an HTTP/2 request that the server says it never looked at, as one does
-// while it reloads. The kubelet's client sends it again. net/http exports none of these errors.
+// while it reloads. The kubelet's client sends it again. Only a stream's errors have a type.
 func wasTurnedAway(err error) bool {
-	text := err.Error()
-	return text == "http2: Transport received Server's graceful shutdown GOAWAY" || text == "http2: client conn not usable" ||
-		strings.HasPrefix(text, "stream error: ") &&
-			(strings.Contains(text, "; REFUSED_STREAM") || strings.HasSuffix(text, "; PROTOCOL_ERROR; received from peer"))
+	if stream, ok := errors.AsType[http2.StreamError](err); ok {
+		fromPeer := stream.Cause != nil && stream.Cause.Error() == "received from peer"
+		return stream.Code == http2.ErrCodeRefusedStream || stream.Code == http2.ErrCodeProtocol && fromPeer
+	}
+	return err.Error() == "http2: Transport received Server's graceful shutdown GOAWAY" || err.Error() == "http2: client conn not usable"
 }
 
 // needsHTTP1 holds for a WebSocket upgrade, which HTTP/2 cannot carry.

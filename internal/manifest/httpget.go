@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"net/http"
 	"regexp/syntax"
 	"strconv"
 	"strings"
@@ -32,7 +33,7 @@ func (r containerReader) readHTTPGet(v value) spec.Action {
 		v.get("host").failf("must be empty when protocol is HTTP2")
 	case get.TLS != nil && !get.HTTPS && !v.get("scheme").isTemplate():
 		tls.failf("needs scheme: HTTPS")
-	case get.Method == "HEAD" && get.ExpectBody != "":
+	case get.Method == http.MethodHead && get.ExpectBody != "":
 		v.get("expectBody").failf("cannot match, since the answer to HEAD has no body")
 	}
 	return spec.Action{HTTPGet: get}

@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -57,7 +58,7 @@ func (h *HTTPGet) target(defaultHost string) string {
 	if h.Port == 0 && h.PortName == "" && h.Socket == "" {
 		target = strings.Replace(target, ":%3F", ":?", 1)
 	}
-	if h.Method != "" && h.Method != "GET" {
+	if h.Method != "" && h.Method != http.MethodGet {
 		target = h.Method + " " + target
 	}
 	return target + h.via()
