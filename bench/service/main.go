@@ -18,14 +18,13 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/prometheus/procfs"
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 const leastRatio = 0.7
@@ -50,7 +49,7 @@ func compare(window time.Duration, rounds int) (missed error) {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| connections | proxy | requests a second | beside HAProxy | CPU a request |\n|---|---|---|---|---|")
+	rig.Header("connections", "proxy", "requests a second", "beside HAProxy", "CPU a request")
 	for _, mode := range []struct{ name, header string }{{"kept alive", "Connection: keep-alive"}, {"new", "Connection: close"}} {
 		rates, costs := make([][]float64, len(proxies)), make([][]float64, len(proxies))
 		for range rounds {
@@ -64,7 +63,7 @@ func compare(window time.Duration, rounds int) (missed error) {
 		}
 		for i, p := range proxies {
 			ratio := median(rates[i]) / median(rates[0])
-			fmt.Printf("| %s | %s | %.0f | %.2f × | %.1f µs |\n", mode.name, p.name, median(rates[i]), ratio, median(costs[i])*1e6)
+			rig.Row(mode.name, p.name, fmt.Sprintf("%.0f", median(rates[i])), fmt.Sprintf("%.2f ×", ratio), fmt.Sprintf("%.1f µs", median(costs[i])*1e6))
 			if p.name == serviceProxy && ratio < leastRatio {
 				missed = errors.Join(missed, fmt.Errorf("%s: %.2f × HAProxy is under %.1f ×", mode.name, ratio, leastRatio))
 			}
@@ -75,10 +74,9 @@ func compare(window time.Duration, rounds int) (missed error) {
 
 // load returns requests a second, and the proxy's CPU seconds for each.
 func load(p proxy, header string, window time.Duration) (rate, cost float64, err error) {
-	before, beforeErr := cpuSeconds(p.process)
+	before := rig.CPU(p.process.Pid)
 	output, err := exec.Command("wrk", "-t1", "-c64", fmt.Sprintf("-d%.0fs", window.Seconds()), "--timeout=10s", "-H", header, "http://"+p.address).CombinedOutput()
-	after, afterErr := cpuSeconds(p.process)
-	if err := errors.Join(beforeErr, err, afterErr); err != nil {
+	if err != nil {
 		return 0, 0, fmt.Errorf("%w: %s", err, output)
 	}
 	// wrk prints any errors between these two lines.
@@ -88,16 +86,7 @@ func load(p proxy, header string, window time.Duration) (rate, cost float64, err
 	}
 	requests, _ := strconv.ParseFloat(figures[1], 64)
 	rate, _ = strconv.ParseFloat(figures[2], 64)
-	return rate, (after - before) / requests, nil
-}
-
-func cpuSeconds(process *os.Process) (float64, error) {
-	proc, err := procfs.NewProc(process.Pid)
-	if err != nil {
-		return 0, err
-	}
-	stat, err := proc.Stat()
-	return stat.CPUTime(), err
+	return rate, (rig.CPU(p.process.Pid) - before).Seconds() / requests, nil
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
