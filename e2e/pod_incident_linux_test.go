@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+func TestPodEndsOnItsStopSignal(t *testing.T) {
+	t.Parallel()
+	t.Run("C36 a forwarded QUIT", func(t *testing.T) {
+		t.Parallel()
+		p := runPod(t, `{name: app, command: [sh, -c, "trap 'exit 0' QUIT; echo up; IDLE"]}`)
+		runAwaitOutput(p.program, "up")
+		p.awaitLog("pod is ready")
+		p.signal(syscall.SIGQUIT)
+		p.wantExit(0)
+	})
+	t.Run("--stop-signal", func(t *testing.T) {
+		t.Parallel()
+		p := runPod(t, `{name: app, command: [sh, -c, "trap 'exit 7' USR1; echo up; IDLE"]}`, "--stop-signal", "USR1")
+		runAwaitOutput(p.program, "up")
+		p.signal(syscall.SIGUSR1)
+		p.wantExit(7)
+	})
+}
+
+func TestPodKeepsToItsDeadline(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `{activeDeadlineSeconds: 1, containers: [{name: app, command: [sleep, "1000"]}]}`)
+	p.wantExit(143)
+	p.awaitLog(`pod Failed.*DeadlineExceeded`)
+}
+
+func TestPodEnforcesAMemoryLimit(t *testing.T) {
+	t.Parallel()
+	// The memory is a child's. It stops growing, so that a failure of this test does no harm.
+	p := runPod(t, `{name: app, resources: {limits: {memory: 8Mi}}, command: [sh, -c,
+		"mkdir ran || exec sleep 1000; (x=$$(head -c 16000000 /dev/zero | tr '\\0' x); IDLE) & wait"]}`, "--enforce-limits")
+	d := p.awaitStatus("a new process", func(d *status.Document) bool {
+		c := d.Status.ContainerStatuses[0]
+		return c.RestartCount == 1 && c.Usage != nil
+	})
+	c, restart := d.Status.ContainerStatuses[0], d.Restarts[0]
+	if end := c.LastState.Terminated; end.Reason != "OOMKilled" || end.ExitCode != 137 {
+		t.Errorf("it ended with %+v", end)
+	}
+	if restart.Usage.MemoryBytes <= 8<<20 || c.Usage.MemoryBytes >= 8<<20 || c.Usage.MemoryLimitBytes != 8<<20 {
+		t.Errorf("it used %+v before the kill, and %+v after", restart.Usage, c.Usage)
+	}
+}
+
+func TestPodIsReadyEarlyWhenEager(t *testing.T) {
+	t.Parallel()
+	port := freePort(t)
+	p := runPod(t, fmt.Sprintf(`{name: app, command: [sleep, "1000"], startupProbe: {tcpSocket: {port: %d}, periodSeconds: 600, failureThreshold: 1},
+		readinessProbe: {tcpSocket: {port: %[1]d}, periodSeconds: 600}}`, port), "--eager")
+	p.awaitLog("started")
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	p.awaitCode("/readyz", http.StatusOK)
+	if failed := p.metric("prober_probe_total", `result="failed"`); failed != 0 {
+		t.Errorf("%v attempts counted as failures", failed)
+	}
+}
+
+func TestPodNotifies(t *testing.T) {
+	t.Parallel()
+	type message struct{ Text, Pod, Container, Reason string }
+	var requests atomic.Int32
+	var received lockedBuffer
+	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var m message
+		if requests.Add(1) == 1 {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		} else if err := json.NewDecoder(r.Body).Decode(&m); err == nil {
+			fmt.Fprintf(&received, "%s %s/%s: %s\n", m.Reason, m.Pod, m.Container, m.Text)
+		}
+	}))
+	defer webhook.Close()
+	// The command is slow, so that it is running when the app's descendants are killed.
+	p := runPod(t, `{name: app, command: [sleep, "1000"],
+		livenessProbe: {exec: {command: [sh, -c, "echo '<!channel>'; ! rm sick 2>/dev/null"]}, failureThreshold: 1, QUICKLY}}`,
+		"--notify.url", webhook.URL+"/hooks/s3cret", "--notify.command", "cat >>told; sleep 0.3")
+	p.awaitLog("pod is ready")
+	p.touch("sick")
+	eventually(t, "three notifications", func() bool { return strings.Count(received.String(), "\n") == 3 })
+	want := "notReady app/app: Pod default/app is not ready: app: being killed, since its liveness probe failed: `‹!channel›`\n" +
+		"restart app/app: Container app of pod default/app failed its liveness probe, and is being restarted (restart 1): `‹!channel›`\n" +
+		"ready app/: Pod default/app is ready again\n"
+	if got := received.String(); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	var told []byte
+	eventually(t, "the command's last", func() bool {
+		told, _ = os.ReadFile(filepath.Join(p.dir, "told"))
+		return strings.Contains(string(told), "ready again")
+	})
+	if strings.Count(string(told), "\n") != 3 {
+		t.Errorf("the command got\n%s", told)
+	}
+	_, document := p.get("/status")
+	if log := p.stderr.String(); strings.Contains(log+document, "s3cret") || !strings.Contains(log, "429") {
+		t.Error("the URL shows, or the refusal does not")
+	}
+}
