@@ -91,3 +91,15 @@ func TestWait(t *testing.T) {
 		})
 	}
 }
+
+func TestStoredAgesCountFromOneMoment(t *testing.T) {
+	early, late := time.Unix(100, 0), time.Unix(200, 0)
+	for _, stale := range []bool{true, false} {
+		pods := []*status.Document{{Agent: status.Agent{Time: early}}, {Agent: status.Agent{Time: late}}}
+		s := status.Snapshot{Overview: &status.Overview{Agent: status.Agent{Time: early}, Pods: pods}, Stale: stale}
+		setClocks(s, pods)
+		if now := s.Overview.Agent.Time; now.Equal(late) != stale || now.Before(late) || !pods[0].Agent.Time.Equal(now) {
+			t.Errorf("with stale %t, the clocks say %s and %s", stale, now, pods[0].Agent.Time)
+		}
+	}
+}

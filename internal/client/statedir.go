@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/probe-agent/probe-agent/internal/status"
 	"github.com/probe-agent/probe-agent/internal/store"
@@ -20,12 +21,13 @@ func (dir StateDir) Status(_ context.Context, q Query) (status.Snapshot, error) 
 		return status.Snapshot{}, err
 	}
 	s := status.Snapshot{Pod: saved.Pod, Overview: saved.Overview, Stale: !saved.InUse}
-	if q.Pod == "" {
-		return s, nil
-	}
 	pods := []*status.Document{s.Pod}
 	if s.Overview != nil {
 		pods = s.Overview.Pods
+	}
+	setClocks(s, pods)
+	if q.Pod == "" {
+		return s, nil
 	}
 	i := slices.IndexFunc(pods, func(d *status.Document) bool { return d.Metadata.Name == q.Pod })
 	if i < 0 {
@@ -33,6 +35,25 @@ func (dir StateDir) Status(_ context.Context, q Query) (status.Snapshot, error) 
 	}
 	s.Pod, s.Overview = pods[i], nil
 	return s, nil
+}
+
+// setClocks has all ages count from one moment, though each part was stored when it last changed:
+// from now while the agent runs, and otherwise from the last that it stored.
+func setClocks(s status.Snapshot, pods []*status.Document) {
+	var clocks []*time.Time
+	if s.Overview != nil {
+		clocks = append(clocks, &s.Overview.Agent.Time)
+	}
+	for _, d := range pods {
+		clocks = append(clocks, &d.Agent.Time)
+	}
+	now := time.Now().UTC()
+	if s.Stale {
+		now = *slices.MaxFunc(clocks, func(a, b *time.Time) int { return a.Compare(*b) })
+	}
+	for _, clock := range clocks {
+		*clock = now
+	}
 }
 
 // Fallback asks the agent, and reads what it stored only if it cannot be reached.

@@ -139,6 +139,9 @@ func TestEveryAttemptShows(t *testing.T) {
 			`probe_agent_tls_cert_expiry_timestamp_seconds{container="app",probe_type="Liveness"} 2000`,
 			`probe_agent_schedule_lateness_seconds_count 6`,
 			`probe_agent_pod_ready 0`,
+			`probe_agent_pod_info{namespace="shop",pod="web"} 1`,
+			`probe_agent_probe_blind{container="app",probe_type="Liveness"} 0`,
+			`probe_agent_probe_blind{container="app",probe_type="Readiness"} 1`,
 			`probe_agent_config_last_reload_successful 1`,
 		)
 		if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {

@@ -105,6 +105,10 @@ func (f *podFamilies) collectContainer(s series, c *pod.ContainerMeasurements) {
 			s.gauge(f.cpuLimit, c.Usage.CPULimitCores)
 		}
 	}
+	if before := c.UsageBeforeRestart; before != nil {
+		s.gauge(f.memoryBeforeRestart, float64(before.MemoryBytes))
+		s.gauge(f.cpuBeforeRestart, before.CPUCores)
+	}
 }
 
 func (f *podFamilies) collectKubelets(s series, uid string, p *pod.ProbeMeasurements) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -67,7 +68,7 @@ func (s description) role(c status.ContainerStatus) string {
 func (s description) containerState(c status.ContainerStatus) string {
 	switch state := c.State; {
 	case state.Waiting != nil && !c.NextStartTime.IsZero():
-		return state.Waiting.Reason + ", next start in " + age(c.NextStartTime.Sub(s.now))
+		return state.Waiting.Reason + ", next start in " + age(c.NextStartTime.Sub(s.now)+time.Second-1)
 	case state.Waiting != nil:
 		return state.Waiting.Reason
 	case state.Terminated != nil && state.Terminated.Graceful:

@@ -1,7 +1,7 @@
 // The page of up: workloads, Services and pods. Each pod links to its own page.
 
 import { h } from "./dom.js";
-import { bytes, clock, plural } from "./format.js";
+import { bytes, plural } from "./format.js";
 import { longList } from "./list.js";
 import { podFacts } from "./pod.js";
 import { containersOf, containerState, findingsOf, podState, workloadState } from "./states.js";
@@ -26,7 +26,7 @@ export function overviewSections({ doc: overview }, state, view) {
         "Pods ready": `${living.filter((pod) => pod.endpoint.ready).length}/${living.length}`,
       },
     }),
-    section("workloads", "Workloads", h("p.legend", null, "Each square is a pod. A hollow one has an earlier template."),
+    section("workloads", "Workloads", h("p.legend", null, "Each mark is a pod: round if in trouble, hollow if of an earlier template"),
       h("div.card", null, overview.workloads.map((w) => workloadRow(w, pods)), !overview.workloads.length && h("p.empty", null, "There are none."))),
     overview.services.length > 0 && section("services", "Services", null, h("div.card", null,
       table("services", ["Service", "Address", "Endpoints"], overview.services.flatMap((s) => s.ports.map((port) => portRow(s, port)))))),
@@ -45,7 +45,7 @@ function workloadRow(w, pods) {
 }
 
 function workloadCounts(w) {
-  if (w.kind === "CronJob") return [w.schedule, w.nextScheduleTime && `next on ${new Date(w.nextScheduleTime).toLocaleDateString()} at ${clock(w.nextScheduleTime)}`];
+  if (w.kind === "CronJob") return [w.schedule];
   if (w.kind === "Job") return [`${w.succeeded ?? 0}/${w.desiredReplicas} completed`, w.failed && `${w.failed} failed`];
   return [`${w.readyReplicas}/${w.desiredReplicas} ready`, `${w.updatedReplicas} updated`, `${w.availableReplicas} available`];
 }
@@ -66,11 +66,13 @@ const portRow = (service, port) => h("tr", { key: `${service.namespace} ${servic
     port.direct && h("span.muted", null, " · no proxy"),
     port.problem && h("div.remark.bad", null, port.problem)));
 
-// podWord lets a container that waits, as in CrashLoopBackOff, name the pod's state.
+// podWord lets a container that waits, as in CrashLoopBackOff, name the pod's state, and takes a start for no fault.
 function podWord(pod) {
   const state = podState(pod);
-  const waiting = state.word === "Not ready" && containersOf(pod).find((c) => c.state.waiting);
-  return waiting ? containerState(waiting) : state;
+  if (state.word !== "Not ready") return state;
+  const waiting = containersOf(pod).find((c) => c.state.waiting);
+  if (waiting) return containerState(waiting);
+  return findingsOf(pod).every((f) => f.reason === "ProbePending") ? { word: "Starting", tone: "idle" } : state;
 }
 
 function podsSection(overview, view) {
