@@ -43,6 +43,7 @@ func (g Goal) bounds() (surge, unavailable int) {
 // decide sizes the sets, and then brings each set's pods to its size.
 func (r replicaSets) decide(s scene) (replicaSets, Plan) {
 	r.sets = slices.Clone(r.sets)
+	r.adoptStrays(s)
 	r.rescale(s)
 	switch {
 	case s.Paused:
@@ -65,6 +66,15 @@ func (r replicaSets) decide(s scene) (replicaSets, Plan) {
 		r.sets = slices.DeleteFunc(r.sets, func(set replicaSet) bool { return set.size == 0 && set.revision != s.Revision })
 	}
 	return r, plan
+}
+
+// adoptStrays gives a set to pods that were made in another manner, as a DaemonSet's are under OnDelete.
+func (r *replicaSets) adoptStrays(s scene) {
+	for _, p := range s.live {
+		if !slices.ContainsFunc(r.sets, func(set replicaSet) bool { return set.revision == p.Revision }) {
+			r.sets = append(r.sets, replicaSet{revision: p.Revision, size: len(s.ofRevision(p.Revision))})
+		}
+	}
 }
 
 // newest finds the set of the current template, or adds it. Going back to an earlier template thus

@@ -131,6 +131,15 @@ func TestStatefulSetPartitionKeepsTheLowOrdinalsAsTheyWere(t *testing.T) {
 	equal(t, w.state.Standing().Progress, status.ProgressDone)
 }
 
+func TestADaemonSetThatLeavesOnDeleteRollsOut(t *testing.T) {
+	w := running(Goal{Manner: Ordinal, OnDelete: true, Revision: "a", Replicas: 1})
+	w.rollTo("b")
+	equal(t, w.census(), "A")
+	w.edit(func(g *Goal) { *g = Goal{Revision: "b", Replicas: 1, Recreate: true} })
+	w.finish()
+	equal(t, w.census(), "B")
+}
+
 func TestABarePodStaysEndedUntilItIsEdited(t *testing.T) {
 	w := running(Goal{Manner: Bare, Revision: "a", Replicas: 1})
 	w.end(0, Lost)

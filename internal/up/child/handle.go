@@ -120,7 +120,7 @@ func start(reaper *process.Reaper, podName string) (started *process.Child, cont
 	defer stdout.Close()
 	started, err = reaper.Start(process.Command{
 		// This path still leads to the running binary when an upgrade has replaced it. The pod's name is for ps.
-		Argv: []string{"/proc/self/exe", "up", Command, podName}, Name: "probe-agent", Setting: process.Setting{Env: os.Environ()},
+		Argv: []string{"/proc/self/exe", "up", Command, "--", podName}, Name: "probe-agent", Setting: process.Setting{Env: os.Environ()},
 		Stdin: stdin, Stdout: stdout, Stderr: os.Stderr,
 		// A child has to outlive its parent for long enough to kill its pod, even if it was stopped.
 		DeathSignal: syscall.SIGCONT,
