@@ -42,6 +42,8 @@ const (
 	EventStartedUp EventKind = "startedUp"
 	// EventKilling is the decision to kill a process: Cause, and Duration, its grace period.
 	EventKilling EventKind = "killing"
+	// EventKillPresumed is a relayed answer after which the kubelet kills the process: Cause.
+	EventKillPresumed EventKind = "killPresumed"
 	// EventEvidence is the output of onProbeFailure: Detail.
 	EventEvidence EventKind = "evidence"
 	// EventExited is the end of a process: ExitCode and Cause.

@@ -106,9 +106,9 @@ func (c *container) stateFindingLocked() status.Finding {
 			f.Outlook = "it will be restarted"
 		}
 		return f
-	case c.run != nil && c.pod.stopping:
+	case c.pod.stopping && (c.run != nil || c.state.Running != nil):
 		return status.Finding{Reason: status.FindingTerminating, Message: "terminating"}
-	case c.run != nil && !c.run.probing && c.spec.PostStart != nil:
+	case c.run != nil && c.run.abortPostStart != nil:
 		return status.Finding{Reason: status.FindingWaiting, Message: waiting.Reason, Detail: "its postStart hook is running"}
 	case !c.nextStart.IsZero():
 		return c.backOffFindingLocked()

@@ -37,13 +37,14 @@ func (c *container) postStart(running context.Context, r *run) {
 				cancel()
 			}
 		})
-		if err = c.runHook(ctx, r, "postStart", c.spec.PostStart); ctx.Err() != nil || r.over() {
+		err = c.runHook(ctx, r, "postStart", c.spec.PostStart)
+		if c.pod.withLock(func() { r.abortPostStart = nil }); ctx.Err() != nil || r.over() {
 			return
 		}
 	}
 	c.pod.mu.Lock()
 	defer c.pod.mu.Unlock()
-	switch r.abortPostStart = nil; {
+	switch {
 	case r.kill != nil:
 	case err != nil:
 		r.hookFailedLocked("postStart", err.Error())

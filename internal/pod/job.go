@@ -68,7 +68,6 @@ func (p *Pod) awaitReplacement(ctx context.Context, delay time.Duration) bool {
 		if replace = p.spec.BackoffLimit != nil && (failed != nil || p.failure != nil) && ctx.Err() == nil && p.takeRetryLocked(); !replace {
 			return
 		}
-		p.failure = nil
 		p.emitLocked(Event{Kind: EventNotice, Message: fmt.Sprintf("the Job runs again in %s (retry %d of %d)", delay, p.retries, *p.spec.BackoffLimit)})
 		if failed != nil {
 			failed.recordRestartLocked()
@@ -79,14 +78,17 @@ func (p *Pod) awaitReplacement(ctx context.Context, delay time.Duration) bool {
 		return false
 	}
 	p.withLock(func() {
-		p.stopping, p.conditions.initialized = ctx.Err() != nil, truth{}
+		if replace = ctx.Err() == nil; !replace {
+			return
+		}
+		p.stopping, p.failure, p.conditions.initialized = false, nil, truth{}
 		for _, c := range p.containers {
 			c.backoff = backoffState{}
 			c.waitLocked(p.creatingReason, "")
 		}
 		p.refreshLocked()
 	})
-	return true
+	return replace
 }
 
 func (p *Pod) hasRetriesLocked() bool {

@@ -17,6 +17,8 @@ import (
 type kill struct {
 	cause status.Cause
 	since time.Time
+	// presumed marks a kill that the kubelet makes.
+	presumed bool
 	// attempts are those that led to a probe's kill, and message explains any other.
 	attempts []status.Attempt
 	message  string
@@ -55,10 +57,14 @@ func (c *container) beginKillLocked(k *kill) {
 		r.abortPostStart()
 	}
 	c.recordEventLocked(status.EventNormal, "Killing", c.killingMessageLocked(k.cause))
-	c.emitLocked(Event{
-		Kind: EventKilling, Warning: k.cause != status.CauseRequested, Message: "killing it, since " + k.why(),
-		Cause: k.cause, Duration: k.grace,
-	})
+	if k.presumed {
+		c.emitLocked(Event{Kind: EventKillPresumed, Warning: true, Message: "the kubelet will kill it, since " + k.why(), Cause: k.cause})
+	} else {
+		c.emitLocked(Event{
+			Kind: EventKilling, Warning: k.cause != status.CauseRequested, Message: "killing it, since " + k.why(),
+			Cause: k.cause, Duration: k.grace,
+		})
+	}
 	c.syncProbesLocked()
 	c.pod.refreshLocked()
 }
@@ -115,9 +121,6 @@ func (c *container) cancelKillLocked() {
 		if p.spec.Type != spec.Readiness {
 			p.tally.Failures, p.notBefore = 0, time.Now().Add(p.spec.Period)
 		}
-	}
-	if !r.probing {
-		c.beginProbingLocked() // the kill cut postStart short
 	}
 	c.syncProbesLocked()
 	c.pod.refreshLocked()

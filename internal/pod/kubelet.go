@@ -167,7 +167,7 @@ func (p *probe) presumeKill(r *run, deadline time.Time) {
 		return
 	}
 	k := p.killLocked()
-	if d != nil {
+	if k.presumed = true; d != nil {
 		k.evidence = d.evidence
 	}
 	c.beginKillLocked(k)

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 func drawLetters(t *rapid.T, alphabet string) string {
@@ -147,6 +148,7 @@ func TestAPodKeepsItsPromisesWhateverHappens(t *testing.T) {
 					h.want("kills after a time of pause", h.kills(), kills)
 				}
 				h.wantEveryKillEarned(threshold)
+				h.wantFindingsToAgree()
 				if pauses[i] > 0 {
 					h.Pause(time.Duration(pauses[i]) * time.Second)
 				} else if pauses[i] == 0 {
@@ -161,6 +163,19 @@ func TestAPodKeepsItsPromisesWhateverHappens(t *testing.T) {
 			h.wantNothingLeft(now)
 		})
 	})
+}
+
+// wantFindingsToAgree demands a finding for exactly those containers that are not started, or not ready.
+func (h *harness) wantFindingsToAgree() {
+	h.t.Helper()
+	d := h.Status()
+	h.wantReady(d.Endpoint.Ready)
+	for _, c := range slices.Concat(d.Status.InitContainerStatuses, d.Status.ContainerStatuses) {
+		for question, yes := range map[spec.ProbeType]bool{spec.Startup: c.Started, spec.Readiness: c.Ready} {
+			found := slices.ContainsFunc(d.Findings, func(f status.Finding) bool { return f.Container == c.Name && f.Answers(question) })
+			h.want(fmt.Sprintf("a finding against the %s of %s", question, c.Name), found, !yes)
+		}
+	}
 }
 
 // kills counts the verdicts that have led to a kill.

@@ -122,6 +122,11 @@ func TestActiveDeadline(t *testing.T) {
 			wantReason(h, "DeadlineExceeded", "Job was active longer than specified deadline")
 		})
 	}
+	scenario(t, "a Job that runs out between two pods has failed, though the first went with status 0", func(t *testing.T) {
+		h := run(t, workloadOf("batch/v1", "Job", "activeDeadlineSeconds: 9", app(), never, "activeDeadlineSeconds: 5"), nil)
+		h.wantEnd(9, status.PhaseFailed, 1)
+		wantReason(h, "DeadlineExceeded", "Job was active longer than specified deadline")
+	})
 	scenario(t, "a Job's pod that runs out of its own is replaced", func(t *testing.T) {
 		h := run(t, jobOf(1, app(), never, "activeDeadlineSeconds: 5"), scripts{"app": {{}, {lasts: 4}}})
 		h.wantEnd(19, status.PhaseSucceeded, 0)
