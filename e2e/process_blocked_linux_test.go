@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
+)
+
+// processBlockedProgram is a program whose execve blocks, as on a hung mount: the test holds a lease on it.
+func processBlockedProgram(t *testing.T) string {
+	t.Helper()
+	path := t.TempDir() + "/blocked"
+	// A shell does the writing, since a descriptor of ours could reach another test's child.
+	if err := exec.Command("sh", "-c", `echo '#!/bin/sh' >"$0"; chmod +x "$0"`, path).Run(); err != nil {
+		t.Fatal(err)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { file.Close() })
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_WRLCK); err != nil {
+		t.Skip("no leases here:", err)
+	}
+	return path
+}
+
+func TestABlockedProbeTimesOutAndHoldsUpNothingElse(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `
+containers:
+- name: blocked
+  command: [sleep, "1000"]
+  readinessProbe: {exec: {command: [`+processBlockedProgram(t)+`]}, period: 50ms, timeout: 200ms}
+- name: other
+  command: [sh, -c, "rm -f sick; touch up; exec sleep 1000"]
+  livenessProbe: {exec: {command: [test, "!", -e, sick]}, QUICKLY}
+`)
+	p.awaitStatus("a timeout with its cause", func(d *status.Document) bool {
+		last := probeOf(d, "blocked", spec.Readiness).Last
+		return last != nil && last.Result == status.Failure && last.Reason == status.ReasonTimeout && strings.Contains(last.Hint, "hung mount")
+	})
+	p.awaitCode("/livez", http.StatusOK)
+	eventually(t, "a restart of the other container", func() bool {
+		p.touch("sick")
+		return len(p.status().Restarts) > 0
+	})
+	p.signal(syscall.SIGTERM)
+	p.wantExit(143)
+}
+
+func TestABlockedAppDoesNotHoldUpTermination(t *testing.T) {
+	t.Parallel()
+	p := runPod(t, `
+containers:
+- {name: other, command: [sleep, "1000"], livenessProbe: {exec: {command: ["true"]}, QUICKLY}}
+- {name: blocked, command: [`+processBlockedProgram(t)+`]}
+`)
+	monitorAwaitAttempts(p.agent, `result="successful"`)
+	p.signal(syscall.SIGTERM)
+	p.wantExit(143)
+}
