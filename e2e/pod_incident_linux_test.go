@@ -118,3 +118,21 @@ func TestPodNotifies(t *testing.T) {
 		t.Error("the URL shows, or the refusal does not")
 	}
 }
+
+func TestPodCountsOnFromABackOff(t *testing.T) {
+	t.Parallel()
+	state := filepath.Join(t.TempDir(), "state")
+	first := runPod(t, `{name: app, command: ["false"]}`, "--state-dir", state, "--backoff.initial", "1h")
+	eventually(t, "the back-off to be stored", func() bool {
+		stored, _, _ := cli(t, "status", "--state-dir", state, "-o", "json")
+		return strings.Contains(stored, "nextStartTime")
+	})
+	first.signal(syscall.SIGKILL)
+	first.wait()
+	second := runPod(t, `{name: app, command: [sleep, "1000"]}`, "--state-dir", state)
+	second.awaitCode("/readyz", http.StatusOK)
+	d := second.status()
+	if c := d.Status.ContainerStatuses[0]; len(d.Restarts) != 2 || c.RestartCount != 2 || c.RestartsByCause[status.CauseExit] != 2 {
+		t.Errorf("%d restarts are counted as %d, and by cause as %v", len(d.Restarts), c.RestartCount, c.RestartsByCause)
+	}
+}

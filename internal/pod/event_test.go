@@ -83,6 +83,7 @@ func TestANewAgentCarriesOn(t *testing.T) {
 	}{"from a running process": {1.5, 1}, "from a back-off, whose restart it makes": {5, 2}} {
 		scenario(t, name, func(t *testing.T) {
 			before := throughJSON(t, run(t, yaml, scripts{"app": {{lasts: 1, code: 3}}}).at(test.killedAt).Status())
+			before.Status.ContainerStatuses[0].RestartCount = len(before.Restarts) // as the store has it
 			h := run(t, yaml, scripts{"app": {{lasts: 1, code: 4}, {}}}, func(o *pod.Options) { o.Previous = before })
 			h.at(0).wantRestarts("app", test.count)
 			h.want("lastState", stateText(h.container("app").LastState), "Error 3")

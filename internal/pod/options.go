@@ -35,5 +35,6 @@ type Options struct {
 	// Relay names the probes that run when Pod.Relay asks, and on no timer. It needs Assuming.
 	Relay []ProbeName
 	// Previous is an earlier agent's last snapshot of this pod, whose restarts, events and counts carry on.
+	// Its restartCounts include the restarts that had yet to be made, as the store's do.
 	Previous *status.Document
 }

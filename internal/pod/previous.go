@@ -25,12 +25,16 @@ func (p *Pod) carryOnLocked(previous *status.Document) {
 		if c == nil {
 			continue
 		}
-		end := cmp.Or(old.State.Terminated, old.LastState.Terminated)
-		c.restartCount, c.restartsByCause, c.lastState.Terminated = old.RestartCount, maps.Clone(old.RestartsByCause), end
-		// A restart that was recorded but never made is made now.
-		awaited := old.State.Running == nil && old.PID == 0 && end != nil
-		if restart := p.restarts.latest(old.Name); awaited && restart != nil && stamp(restart.Time).Equal(end.FinishedAt) && restart.ExitCode == end.ExitCode {
-			c.countRestartLocked(restart.Cause)
+		c.lastState.Terminated, c.restartsByCause = cmp.Or(old.State.Terminated, old.LastState.Terminated), maps.Clone(old.RestartsByCause)
+		for _, count := range c.restartsByCause {
+			c.restartCount += count
 		}
+		// The counts by cause lack the restarts that were recorded but never made, or came after the snapshot.
+		for _, restart := range slices.Backward(p.restarts) {
+			if restart.Container == old.Name && c.restartCount < old.RestartCount {
+				c.countRestartLocked(restart.Cause)
+			}
+		}
+		c.restartCount = old.RestartCount
 	}
 }
