@@ -54,6 +54,10 @@ func (assumedProcess) Signal(syscall.Signal) error { return errNoProcess }
 func (assumedProcess) Kill() error                 { return errNoProcess }
 func (assumedProcess) Release() error              { return nil }
 
-func (assumedProcess) Hook(context.Context, *spec.Hook, ...spec.EnvVar) handlers.HookResult {
-	return handlers.HookResult{Err: errNoProcess}
+// Hook runs no command, which belongs in the app's file system. A request needs no process.
+func (p assumedProcess) Hook(ctx context.Context, hook *spec.Hook, _ ...spec.EnvVar) handlers.HookResult {
+	if hook.RunsCommand() {
+		return handlers.HookResult{Err: errNoProcess}
+	}
+	return p.Handlers.Hook(ctx, hook)
 }
