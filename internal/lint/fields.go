@@ -8,8 +8,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-func credentialsInHeader(s subject) []remark {
-	var remarks []remark
+func credentialsInHeader(s subject) (remarks []remark) {
 	for _, a := range s.actions() {
 		if a.HTTPGet == nil || s.fromFlags() {
 			continue
@@ -29,15 +28,22 @@ func holdsCredentials(h spec.Header) bool {
 		func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
-func agentOnly(s subject) []remark {
-	var remarks []remark
+func lastKey(o spec.Origin) string { return o.Field[strings.LastIndexByte(o.Field, '.')+1:] }
+
+func isAlphaField(o spec.Origin) bool { return lastKey(o) == "protocol" || lastKey(o) == "mode" }
+
+func agentOnly(s subject) (remarks []remark) {
 	for _, origin := range s.Extensions {
-		name := origin.Field[strings.LastIndexByte(origin.Field, '.')+1:]
-		r := remark{origin, "only probe-agent knows " + name + ", so kubectl refuses this manifest", "keep the field out of what goes to a cluster"}
-		switch name {
-		case "period", "timeout", "initialDelay":
+		name := lastKey(origin)
+		r := remark{
+			origin: origin, topic: strings.TrimPrefix(origin.Field, s.Origin.Field+"."),
+			consequence: "only probe-agent knows " + name + ", so kubectl refuses this manifest",
+			mend:        "pass the manifest through probe-agent inject, or keep the field out of what goes to a cluster",
+		}
+		switch {
+		case name == "period", name == "timeout", name == "initialDelay":
 			r.mend = "for a cluster, use " + name + "Seconds"
-		case "protocol", "mode":
+		case isAlphaField(origin):
 			r.consequence = name + " is an alpha field, so a cluster without its feature gate refuses or drops it"
 		}
 		remarks = append(remarks, r)

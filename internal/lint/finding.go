@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/probe-agent/probe-agent/internal/edit"
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
@@ -15,7 +16,7 @@ type Severity int
 const (
 	// Note is a matter of taste, or depends on what the manifest cannot show.
 	Note Severity = iota
-	// Warning is something that a maintainer would want to mend.
+	// Warning is something that kills healthy pods, drops requests or hides a fault.
 	Warning
 	// Error is something that cannot work.
 	Error
@@ -33,20 +34,47 @@ func ParseSeverity(name string) (Severity, error) {
 	return 0, errors.New("must be note, warning or error")
 }
 
+// Suppression is why a finding does not count.
+type Suppression int
+
+// The suppressions.
+const (
+	NotSuppressed Suppression = iota
+	ByAnnotation
+	// ByOption is a rule that is disabled for the whole run.
+	ByOption
+	ByBaseline
+)
+
 // Finding is one rule's remark on one field.
 type Finding struct {
 	Rule     string
 	Severity Severity
 	Origin   spec.Origin
 
-	Workload, Container string
+	// Container is empty for a finding on the whole pod, and all three for one on the file.
+	Namespace, Workload, Container string
+	// Topic is the field that the rule looked at, written or not. Unlike Origin it stays as lines and containers move.
+	Topic string
 	// Message says what follows from the setting, and Mend what to do about it.
 	Message, Mend string
+	Suppressed    Suppression
+	// Fix makes the change, where there is one right answer and Options.Fixes asks for it. It is nil otherwise.
+	Fix func(*edit.File)
 }
 
 // String is the whole finding on one line that is safe for a terminal.
 func (f Finding) String() string {
-	return safetext.OneLine(fmt.Sprintf("%s: %s: %s; %s [%s]", f.Origin.Position, f.subject(), f.Message, f.Mend, f.Rule))
+	return safetext.OneLine(fmt.Sprintf("%s: %s: %s; %s [%s]", f.Origin.Position, f.Subject(), f.Message, f.Mend, f.Rule))
 }
 
-func (f Finding) subject() string { return f.Workload + ", container " + f.Container }
+// Subject names what the finding is about.
+func (f Finding) Subject() string {
+	switch {
+	case f.Workload == "":
+		return "this file"
+	case f.Container == "":
+		return f.Workload
+	}
+	return f.Workload + ", container " + f.Container
+}

@@ -2,19 +2,136 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/edit"
+	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
 // Options tunes a run.
 type Options struct {
-	// Disabled names the rules to leave out.
-	Disabled []string
+	// Disabled names the rules to leave out, and Severities replaces the rules' own.
+	Disabled   []string
+	Severities map[string]Severity
 	// StartupTime is how long the app may take to start. Zero means unknown.
 	StartupTime time.Duration
+	// Services are those of the whole input.
+	Services Services
+	// NoCluster leaves out what is a hazard only under a kubelet.
+	NoCluster bool
+	// Fixes has findings carry their Fix, which keeps their pod in memory.
+	Fixes bool
+}
+
+// Run gives the findings on pods that count, by container, and within one by line.
+func Run(pods []*spec.Pod, opts Options) []Finding {
+	var survey manifest.Survey
+	for _, pod := range pods {
+		survey.Workloads = append(survey.Workloads, manifest.Workload{Pod: pod, Grace: pod.Origin})
+	}
+	return slices.DeleteFunc(Check(survey, opts), func(f Finding) bool { return f.Suppressed != NotSuppressed })
+}
+
+// Warnings is what the agent logs about a pod that it runs: the findings that are graver than a note.
+func Warnings(pod *spec.Pod) []Finding {
+	return slices.DeleteFunc(Run([]*spec.Pod{pod}, Options{NoCluster: true}), func(f Finding) bool { return f.Severity < Warning })
+}
+
+// Check gives every finding on a file, the suppressed ones too.
+func Check(survey manifest.Survey, opts Options) []Finding {
+	findings, rules := fileFindings(survey), Rules()
+	for _, w := range survey.Workloads {
+		first := len(findings)
+		p := newPodSubject(w, opts)
+		findings = append(findings, apply(rules, subject{Container: &spec.Container{}, podSubject: p}, opts)...)
+		for _, c := range w.AllContainers() {
+			findings = append(findings, apply(rules, p.container(c), opts)...)
+		}
+		disabled := disabledBy(w.Pod)
+		for i, f := range findings[first:] {
+			if slices.Contains(disabled, f.Rule) {
+				findings[first+i].Suppressed = ByAnnotation
+			}
+		}
+	}
+	for i := range findings {
+		f := &findings[i]
+		if severity, set := opts.Severities[f.Rule]; set {
+			f.Severity = severity
+		}
+		if slices.Contains(opts.Disabled, f.Rule) {
+			f.Suppressed = ByOption
+		}
+	}
+	return findings
+}
+
+func fileFindings(survey manifest.Survey) (findings []Finding) {
+	for _, object := range survey.Invalid {
+		for _, problem := range object.Problems {
+			message := problem.Message
+			if problem.Origin.Field != "" {
+				message = problem.Origin.Field + ": " + message
+			}
+			findings = append(findings, Finding{
+				Rule: Invalid, Severity: Error, Origin: problem.Origin, Namespace: object.Namespace, Workload: object.Workload, Topic: problem.Origin.Field,
+				Message: message, Mend: "correct it; until then, nothing else in this document is checked",
+			})
+		}
+	}
+	for _, refusal := range survey.Refused {
+		findings = append(findings, Finding{
+			Rule: kubectlSyntax, Severity: Error, Origin: refusal.Origin, Message: "kubectl refuses this YAML: " + refusal.Cause, Mend: refusal.Mend,
+		})
+	}
+	return findings
+}
+
+// remark is what a rule has to say about one field.
+type remark struct {
+	origin                   spec.Origin
+	topic, consequence, mend string
+	fix                      fix
+}
+
+// apply runs the rules on a container or, if it has no name, the rules on the whole pod.
+func apply(rules []Rule, s subject, opts Options) (findings []Finding) {
+	for _, rule := range rules {
+		if rule.check == nil || rule.has(onPod) != (s.Name == "") || rule.has(onTimes) && s.pod.TimesUnknown || rule.has(inCluster) && opts.NoCluster {
+			continue
+		}
+		for _, r := range rule.check(s) {
+			f := Finding{
+				Rule: rule.ID, Severity: rule.Severity, Origin: r.origin, Topic: r.topic, Message: r.consequence, Mend: r.mend,
+				Namespace: s.pod.Namespace, Workload: s.pod.Workload(), Container: s.Name,
+			}
+			if opts.Fixes && r.fix != nil && s.editable(r.topic) {
+				f.Fix = func(file *edit.File) { s.edit(file, r.fix) }
+			}
+			findings = append(findings, f)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Origin.Line, b.Origin.Line) })
+	return findings
+}
+
+// CheckRuleName refuses a name that would silently do nothing.
+func CheckRuleName(name string) error {
+	var ids []string
+	for _, rule := range Rules() {
+		ids = append(ids, rule.ID)
+	}
+	if slices.Contains(ids, name) {
+		return nil
+	}
+	if meant := manifest.Closest(name, ids...); meant != "" {
+		return fmt.Errorf("no rule is named %s; did you mean %s?", excerpt(name), meant)
+	}
+	return fmt.Errorf("no rule is named %s; lint --rules lists them", excerpt(name))
 }
 
 // Validate refuses options that would silently do nothing.
@@ -23,62 +140,9 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--startup-time: is %s; must not be negative", o.StartupTime)
 	}
 	for _, id := range o.Disabled {
-		if !slices.ContainsFunc(Rules(), func(r Rule) bool { return r.ID == id }) {
-			return fmt.Errorf("--disable: no rule is named %q; lint --rules lists them", id)
+		if err := CheckRuleName(id); err != nil {
+			return fmt.Errorf("--disable: %w", err)
 		}
 	}
 	return nil
-}
-
-// subject is what a rule looks at: one container, in its pod.
-type subject struct {
-	*spec.Container
-	pod         *spec.Pod
-	podPorts    map[int]bool
-	startupTime time.Duration
-}
-
-// remark is what a rule has to say about one field.
-type remark struct {
-	origin            spec.Origin
-	consequence, mend string
-}
-
-// at makes the remark on a field, given by its path within the container.
-func (s subject) at(field, consequence, mend string) []remark {
-	return []remark{{s.Locate(field), consequence, mend}}
-}
-
-// Run applies the rules to every container. Findings come by container, and within one by line.
-func Run(pods []*spec.Pod, opts Options) []Finding {
-	var findings []Finding
-	for _, pod := range pods {
-		rules := slices.DeleteFunc(Rules(), func(r Rule) bool {
-			return slices.Contains(opts.Disabled, r.ID) || slices.Contains(pod.LintDisabled, r.ID)
-		})
-		ports := declaredPorts(pod)
-		for _, c := range pod.AllContainers() {
-			findings = append(findings, apply(rules, subject{c, pod, ports, opts.StartupTime})...)
-		}
-	}
-	return findings
-}
-
-func apply(rules []Rule, s subject) []Finding {
-	var findings []Finding
-	for _, rule := range rules {
-		for _, r := range rule.check(s) {
-			findings = append(findings, Finding{
-				Rule: rule.ID, Severity: rule.Severity, Origin: r.origin,
-				Workload: s.pod.Workload(), Container: s.Name, Message: r.consequence, Mend: r.mend,
-			})
-		}
-	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Origin.Line - b.Origin.Line })
-	return findings
-}
-
-// Warnings is what the agent logs about a pod that it runs: the findings that are graver than a note.
-func Warnings(pod *spec.Pod) []Finding {
-	return slices.DeleteFunc(Run([]*spec.Pod{pod}, Options{}), func(f Finding) bool { return f.Severity < Warning })
 }

@@ -13,7 +13,7 @@ func WriteText(w io.Writer, findings []Finding) error {
 	var counts [Error + 1]int
 	for _, f := range findings {
 		counts[f.Severity]++
-		heading := fmt.Sprintf("%s: %s: %s [%s]", f.Origin.Position, f.Severity, f.subject(), f.Rule)
+		heading := fmt.Sprintf("%s: %s: %s [%s]", f.Origin.Position, f.Severity, f.Subject(), f.Rule)
 		if _, err := fmt.Fprintf(w, "%s\n    %s\n    fix: %s\n\n", safetext.OneLine(heading), safetext.OneLine(f.Message), safetext.OneLine(f.Mend)); err != nil {
 			return err
 		}

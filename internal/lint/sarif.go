@@ -71,7 +71,7 @@ func WriteSARIF(w io.Writer, findings []Finding, version string) error {
 		location.Physical.Region.StartLine, location.Physical.Region.StartColumn = f.Origin.Line, f.Origin.Column
 		run.Results[i] = sarifResult{
 			RuleID: f.Rule, Level: f.Severity.String(), Locations: []sarifLocation{location},
-			Message: sarifText{f.subject() + ": " + f.Message + ". Fix: " + f.Mend + "."},
+			Message: sarifText{f.Subject() + ": " + f.Message + ". Fix: " + f.Mend + "."},
 		}
 	}
 	return safetext.WriteJSON(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, "  ")

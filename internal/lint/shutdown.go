@@ -4,70 +4,58 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/lint/shell"
+	"github.com/probe-agent/probe-agent/internal/runner"
 	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+const (
+	// drainTime is about how long traffic still arrives once a pod is told to stop.
+	drainTime = 5 * time.Second
+	// leastToStop is what an app should have between the stop signal and SIGKILL.
+	leastToStop = 5 * time.Second
 )
 
 func preStopUsesGrace(s subject) []remark {
 	if s.PreStop == nil {
 		return nil
 	}
-	// The kubelet grants this much after the hook in any case.
-	const floor = 2 * time.Second
 	sleep := sleepTime(s.PreStop.Action)
 	grace, owner := s.pod.GracePeriod, "the pod's"
 	for _, p := range s.Probes() {
-		if p.GracePeriod > 0 && p.GracePeriod < grace {
-			grace, owner = p.GracePeriod, "the "+string(p.Type)+" probe's"
+		if own := runner.GracePeriod(s.pod.Pod, p); own < grace {
+			grace, owner = own, "the "+string(p.Type)+" probe's"
 		}
 	}
-	if sleep == 0 || sleep < grace {
+	if left := grace - sleep; grace == 0 || left >= min(sleep, leastToStop) {
 		return nil
 	}
-	left := fmt.Sprintf("so the app gets only %s between the stop signal and SIGKILL", seconds(floor))
-	if grace == 0 {
-		left = "so the hook is cut short, or does not run"
-	}
 	return s.at("lifecycle.preStop",
-		fmt.Sprintf("preStop sleeps %s, which uses up %s grace period of %s, %s", seconds(sleep), owner, seconds(grace), left),
-		fmt.Sprintf("shorten the sleep, or raise %s terminationGracePeriodSeconds to %d", owner, periodsIn(sleep+spec.DefaultGracePeriod, time.Second)))
+		fmt.Sprintf("preStop sleeps %s of %s grace period of %s, so the app gets only %s between the stop signal and SIGKILL",
+			seconds(sleep), owner, seconds(grace), seconds(max(grace-sleep, runner.MinimumGrace))),
+		fmt.Sprintf("shorten the sleep, or raise %s terminationGracePeriodSeconds to %d", owner, wholeSeconds(sleep+spec.DefaultGracePeriod)))
 }
 
 // sleepTime is how long an action certainly sleeps. What stands in a loop or a branch is not counted.
 func sleepTime(a spec.Action) time.Duration {
-	switch {
-	case a.Sleep != nil:
+	if a.Sleep != nil {
 		return a.Sleep.Duration
-	case a.Exec == nil || len(a.Exec.Command) == 0:
-		return 0
 	}
-	commands := [][]string{a.Exec.Command}
-	if script, ok := shellScript(a.Exec.Command); ok {
-		commands = simpleCommands(script)
-	}
-	total, depth := 0.0, 0
-	for _, words := range commands {
-		switch path.Base(words[0]) {
-		case "if", "while", "until", "for", "case":
-			depth++
-		case "fi", "done", "esac":
-			depth--
-		case "sleep":
-			if depth == 0 && len(words) > 1 && words[len(words)-1] != "&" {
-				total += sleepSeconds(words[1])
-			}
+	total := 0.0
+	for _, c := range intendedScript(a).Commands {
+		if c.Program() == "sleep" && len(c.Args()) > 0 && !c.Nested && !c.Background && c.After != shell.Or {
+			total += sleepSeconds(c.Args()[0])
 		}
 	}
 	return time.Duration(min(total, math.MaxInt32) * float64(time.Second))
 }
 
 func sleepSeconds(operand string) float64 {
-	operand = strings.Trim(operand, `"'`)
 	if n, err := strconv.ParseFloat(operand, 64); err == nil && n > 0 {
 		return n
 	}
@@ -75,21 +63,79 @@ func sleepSeconds(operand string) float64 {
 	return max(d.Seconds(), 0)
 }
 
-func noPreStop(s subject) []remark {
-	port := s.servingPort()
-	// A lone pod is not rolled, and a custom resource's controller may drain it.
-	if port == 0 || s.PreStop != nil || s.pod.Kind == "Pod" || s.pod.Custom {
+func noGracePeriod(s subject) []remark {
+	if s.pod.GracePeriod > 0 {
 		return nil
 	}
-	return s.at("lifecycle",
-		fmt.Sprintf("the stop signal comes while traffic is still routed to port %d, so a rollout drops requests unless the app goes on serving for a few of its %s of grace",
-			port, seconds(s.pod.GracePeriod)),
-		"add lifecycle: {preStop: {sleep: {seconds: 5}}}")
+	return []remark{{s.pod.Grace, "terminationGracePeriodSeconds",
+		fmt.Sprintf("with a grace period of 0 no preStop hook runs, and the app is killed at most %s after the stop signal, whatever it is doing", seconds(runner.MinimumGrace)),
+		"drop the field, or set it to the time that the longest request or task takes", nil}}
 }
 
+func noPreStop(s subject) []remark {
+	i := slices.IndexFunc(s.traffic[s.Name], func(t served) bool {
+		if t.service == nil { // several replicas are then the only sign that traffic is balanced
+			return s.pod.Controller != nil && s.pod.Controller.Replicas > 1
+		}
+		return !t.service.Headless
+	})
+	if i < 0 || s.PreStop != nil || s.Role != spec.Regular || s.pod.GracePeriod == 0 || !s.rolledWhileOthersServe() || s.delaysShutdown() {
+		return nil
+	}
+	grace := s.graceForDrain()
+	mend := fmt.Sprintf("add lifecycle: {preStop: {sleep: {seconds: %d}}}", wholeSeconds(drainTime))
+	if grace != s.pod.GracePeriod {
+		mend += fmt.Sprintf(", and raise terminationGracePeriodSeconds to %d", wholeSeconds(grace))
+	}
+	return s.fixAt("lifecycle",
+		fmt.Sprintf("the stop signal comes while traffic is still routed to port %d, so a rollout drops requests unless the app goes on serving for a few of its %s of grace",
+			s.traffic[s.Name][i].port, seconds(s.pod.GracePeriod)),
+		mend, s.addDrain(grace))
+}
+
+// rolledWhileOthersServe is false where a rollout means an outage in any case, or a controller may drain the pod.
+func (s subject) rolledWhileOthersServe() bool {
+	c := s.pod.Controller
+	if c == nil {
+		return isRolledLikeDeployment(s.pod.Kind)
+	}
+	return s.pod.Kind != "Pod" && c.Strategy.Type != spec.Recreate && (c.StatefulSet == nil || c.Replicas > 1)
+}
+
+// delaysShutdown looks for a flag or a variable by which the app waits after the stop signal by itself.
+func (s subject) delaysShutdown() bool {
+	names := slices.Concat(s.Command, s.Args)
+	for _, source := range s.EnvSources {
+		names = append(names, source.Name)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		name = strings.ToLower(name)
+		return containsAny(name, "lameduck", "drain") || strings.Contains(name, "shutdown") && containsAny(name, "delay", "wait", "sleep")
+	})
+}
+
+// graceForDrain leaves the app the time that it had. Hooks run side by side, so where another container
+// already sleeps as long, the pod has allowed for it.
+func (s subject) graceForDrain() time.Duration {
+	drains := func(c *spec.Container) bool { return c.PreStop != nil && sleepTime(c.PreStop.Action) >= drainTime }
+	if s.pod.GracePeriod >= drainTime+leastToStop && slices.ContainsFunc(s.pod.AllContainers(), drains) {
+		return s.pod.GracePeriod
+	}
+	return afterDrain(s.pod.GracePeriod)
+}
+
+func afterDrain(grace time.Duration) time.Duration { return drainTime + max(grace, leastToStop) }
+
 func shellKeepsSIGTERM(s subject) []remark {
-	script, ok := shellScript(slices.Concat(s.Command, s.Args))
-	if !ok || len(s.Command) == 0 || s.Role == spec.Init || s.runsToCompletion() || handsOverSignals(script) {
+	argv := slices.Concat(s.Command, s.Args)
+	if _, inline := shell.Inline(argv); !inline || len(s.Command) == 0 || s.Role == spec.Init || s.runsToCompletion() {
+		return nil
+	}
+	// An exec with only a redirection replaces nothing.
+	handsOver := func(c shell.Command) bool {
+		return (c.Program() == "exec" || c.Program() == "trap") && len(c.Args()) > 0
+	}
+	if slices.ContainsFunc(shell.Read(argv).Commands, handsOver) {
 		return nil
 	}
 	return s.at("command",
@@ -98,9 +144,8 @@ func shellKeepsSIGTERM(s subject) []remark {
 		"put exec before the script's last command, or trap the signal")
 }
 
-func tcpSocketHook(s subject) []remark {
-	var remarks []remark
-	for _, a := range s.hookActions() {
+func tcpSocketHook(s subject) (remarks []remark) {
+	for _, a := range s.hookParts {
 		if a.TCPSocket == nil {
 			continue
 		}

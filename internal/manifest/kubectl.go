@@ -12,6 +12,12 @@ import (
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
+// Refusal is syntax that we read and kubectl does not.
+type Refusal struct {
+	Origin      spec.Origin
+	Cause, Mend string
+}
+
 // unread takes a document's place, so that it is parsed and nothing more.
 type unread struct{}
 
@@ -19,13 +25,13 @@ func (unread) UnmarshalYAML(func(any) error) error { return nil }
 
 // kubectlRefusal parses a section with the library that kubectl uses, which is older than ours and
 // refuses more.
-func kubectlRefusal(part section) (spec.Problem, bool) {
+func kubectlRefusal(part section) (Refusal, bool) {
 	at := func(line int) spec.Origin {
 		return spec.Origin{Position: spec.Position{File: part.Name, Line: part.linesBefore + line, Column: 1}}
 	}
 	_, first := linesUpTo(part.Data, 1)
 	if rest := strings.TrimSpace(strings.TrimPrefix(first, "---")); isSeparator(part.Data) && rest != "" && rest[0] != '#' {
-		return spec.Problem{Origin: at(1), Message: "invalid document separator; put nothing but a comment after ---"}, true
+		return Refusal{at(1), "invalid document separator", "put nothing but a comment after ---"}, true
 	}
 	decoder := kubectlyaml.NewDecoder(bytes.NewReader(part.Data))
 	var err error
@@ -33,7 +39,7 @@ func kubectlRefusal(part section) (spec.Problem, bool) {
 		err = decoder.Decode(&unread{})
 	}
 	if errors.Is(err, io.EOF) {
-		return spec.Problem{}, false
+		return Refusal{}, false
 	}
 	// The library's errors are text alone. It leaves out line 1, and may name the line before the one it means.
 	line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
@@ -42,10 +48,10 @@ func kubectlRefusal(part section) (spec.Problem, bool) {
 	}
 	for _, number := range []int{line + 1, line, line - 1} {
 		if _, text := linesUpTo(part.Data, number); kubectlHint(message, text) != "" {
-			return spec.Problem{Origin: at(number), Message: message + "; " + kubectlHint(message, text)}, true
+			return Refusal{at(number), message, kubectlHint(message, text)}, true
 		}
 	}
-	return spec.Problem{Origin: at(line), Message: message + "; put the values on or just after this line in quotes"}, true
+	return Refusal{at(line), message, "put the values on or just after this line in quotes"}, true
 }
 
 // kubectlHint gives the mend, if a line has what brings this message about.

@@ -15,7 +15,7 @@ func closest(key string, names ...string) string {
 	best, bestDistance := "", longestName
 	for _, name := range names {
 		tolerance := min(len(name)/4, 2)
-		if length := len(name) - strings.Count(name, "-"); len(folded) < length-tolerance || len(folded) > length+tolerance {
+		if length := len(name) - strings.Count(name, "-") - strings.Count(name, "/"); len(folded) < length-tolerance || len(folded) > length+tolerance {
 			continue
 		}
 		if d := editDistance(folded, foldSpelling(nameBuffer[:0], name), tolerance); d <= tolerance && d < bestDistance {

@@ -14,10 +14,9 @@ import (
 type Survey struct {
 	Workloads []Workload
 	Invalid   []Invalid
-	// Refused is the syntax that we read and kubectl does not.
-	Refused  []spec.Problem
-	Warnings []spec.Problem
-	Rendered []Rendered
+	Refused   []Refusal
+	Warnings  []spec.Problem
+	Rendered  []Rendered
 
 	// Objects counts what was read, valid or not. Templates and Patches count what was passed over.
 	Objects, Templates, Patches int

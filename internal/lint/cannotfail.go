@@ -1,0 +1,76 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/lint/shell"
+)
+
+func probeCannotFail(s subject) (remarks []remark) {
+	for _, a := range s.probeParts {
+		if get := a.HTTPGet; get != nil && get.ExpectBody == "" && get.ExpectStatus.Contains(200) && get.ExpectStatus.Contains(500) && get.ExpectStatus.Contains(503) {
+			remarks = append(remarks, s.at(a.field+".expectStatus", a.title+" passes on 200, 500 and 503 alike, so only a dead server fails it",
+				"list only the statuses of a healthy app")...)
+		}
+		if consequence, mend := hiddenFailure(intendedScript(a.Action)); consequence != "" {
+			remarks = append(remarks, s.at(a.field+".command", "in "+a.title+", "+consequence, mend)...)
+		}
+	}
+	return remarks
+}
+
+// hiddenFailure describes the first thing that has a script pass when the app is unwell.
+func hiddenFailure(script shell.Script) (consequence, mend string) {
+	if last, always := script.AlwaysSucceeds(); always {
+		switch {
+		case last.Background:
+			return "the command runs in the background, so its result is never seen", "drop the &"
+		case last.After == shell.Pipe:
+			return fmt.Sprintf("only the exit status of %s counts, and that is always 0", last.Program()), "end the pipeline with a test, such as grep -q"
+		}
+		return fmt.Sprintf("the command ends with %s, so it always passes", excerpt(strings.Join(last.Words, " "))), "let the exit status be that of a real check"
+	}
+	for i, c := range script.Commands {
+		switch rest := script.PipedInto(i); {
+		case c.Program() == "curl" && !c.Captured && len(rest) == 0 && ignoresStatus(c):
+			return "curl exits 0 on any HTTP status, 500 and 503 too", "add --fail, or use httpGet"
+		case c.Program() == "ps" && !c.Captured && grepFindsItself(c, rest):
+			return "grep finds its own command line in the output of ps, so it always passes", "use pgrep -x NAME, or better, ask the app itself"
+		case c.Program() == "pgrep" && c.HasOption("f", "--full") && !c.HasOption("x") && i < len(script.Commands)-1 && isPlainPattern(c.Args()[len(c.Args())-1]):
+			return "pgrep -f finds the shell that runs it, whose command line has the pattern, so it always passes", "run pgrep without a shell, or use pgrep -x NAME"
+		}
+	}
+	return "", ""
+}
+
+// ignoresStatus reports whether nothing looks at what curl gets back.
+func ignoresStatus(curl shell.Command) bool {
+	args := curl.Args()
+	for i, word := range args {
+		savesToFile := (word == "--output" || strings.HasPrefix(word, "-") && strings.HasSuffix(word, "o")) && i+1 < len(args) && args[i+1] != "/dev/null"
+		_, variable, _ := shell.Variable(word)
+		if savesToFile || strings.HasPrefix(word, "$") && containsAny(variable, "OPT", "ARG", "FLAG") || strings.Contains(word, "://") && !strings.Contains(word, "http") {
+			return false
+		}
+	}
+	return len(args) > 0 && !curl.UsesFile() && !curl.HasOption("f", "--fail", "--fail-with-body", "--config") && !curl.HasOption("K")
+}
+
+func grepFindsItself(ps shell.Command, pipeline []shell.Command) bool {
+	// With these, ps shows names and no arguments.
+	namesOnly := slices.Contains([]string{"-A", "-e"}, strings.Join(ps.Args(), " ")) || containsAny(strings.Join(ps.Args(), " "), "comm", "-C", "-p")
+	if namesOnly || len(pipeline) == 0 {
+		return false
+	}
+	for _, c := range pipeline {
+		if !strings.HasSuffix(c.Program(), "grep") || c.HasOption("v", "--invert-match") || c.HasOption("x") || len(c.Args()) == 0 || !isPlainPattern(c.Args()[len(c.Args())-1]) {
+			return false
+		}
+	}
+	return true
+}
+
+// isPlainPattern reports whether a pattern matches its own text.
+func isPlainPattern(pattern string) bool { return !strings.ContainsAny(pattern, `[^$\+?(`) }

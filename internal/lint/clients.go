@@ -1,0 +1,153 @@
+package lint
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/lint/shell"
+)
+
+// contact is a server that a command connects to.
+type contact struct {
+	host string
+	// url is nil unless it is asked by HTTP.
+	url *url.URL
+}
+
+// contacts finds the servers that a command names, for the clients that probes commonly run.
+func contacts(c shell.Command, env map[string]string) (found []contact) {
+	args := make([]string, len(c.Args()))
+	for i, word := range c.Args() {
+		args[i] = fillIn(word, env)
+	}
+	for _, file := range c.Files {
+		if rest, ok := strings.CutPrefix(fillIn(file, env), "/dev/tcp/"); ok {
+			host, _, _ := strings.Cut(rest, "/")
+			found = append(found, contact{host: host})
+		}
+	}
+	switch c.Program() {
+	case "curl", "wget":
+		return append(found, fetched(c, args)...)
+	case "nc", "ncat", "netcat", "telnet":
+		return append(found, contact{host: hostBeforePort(args)})
+	case "ping", "nslookup", "dig", "host", "getent":
+		return append(found, contact{host: lookedUp(args)})
+	case "pg_isready", "psql":
+		return append(found, contact{host: cmp.Or(hostOption(args), hostOf(env["PGHOST"]))})
+	case "mysql", "mysqladmin", "mariadb", "mariadb-admin", "redis-cli", "valkey-cli", "mongo", "mongosh", "clickhouse-client", "mosquitto_sub",
+		"grpc_health_probe", "grpc-health-probe", "kafka-topics.sh", "kafka-broker-api-versions.sh", "ldapsearch":
+		return append(found, contact{host: hostOption(args)})
+	case "grpcurl", "wait-for", "wait-for-it", "wait-for-it.sh":
+		if i := slices.IndexFunc(args, isHostPort); i >= 0 {
+			return append(found, contact{host: hostOf(args[i])})
+		}
+	}
+	return found
+}
+
+// hostOf takes the host from HOST, HOST:PORT or a URL. A Unix socket has none.
+func hostOf(address string) string {
+	if strings.HasPrefix(address, "/") || strings.HasPrefix(address, "unix:") {
+		return ""
+	}
+	if strings.Contains(address, "://") {
+		if u, err := url.Parse(address); err == nil {
+			return u.Hostname()
+		}
+		return ""
+	}
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return address
+}
+
+func isNumber(word string) bool { return word != "" && strings.Trim(word, "0123456789") == "" }
+
+func isHostPort(word string) bool {
+	host, port, err := net.SplitHostPort(word)
+	return err == nil && isNumber(port) && !strings.ContainsAny(host, " =@")
+}
+
+// fetched finds the URLs that curl or wget is given.
+func fetched(c shell.Command, args []string) (found []contact) {
+	if c.HasOption("", "--unix-socket", "--abstract-unix-socket", "--resolve", "--connect-to") {
+		return nil // the URL's host is then only a name
+	}
+	for i, word := range args {
+		if strings.HasPrefix(word, "-") || strings.Contains(word, " ") || i > 0 && takesValue(args[i-1]) {
+			continue
+		}
+		if !strings.Contains(word, "://") {
+			host, _, hasPath := strings.Cut(word, "/")
+			if !isHostPort(host) && (!hasPath || host == "" || host[0] == '.') {
+				continue
+			}
+			word = "http://" + word
+		}
+		if u, err := url.Parse(word); err == nil && u.Host != "" {
+			found = append(found, contact{u.Hostname(), u})
+		} else if _, rest, _ := strings.Cut(word, "://"); strings.Contains(rest, "/") { // a variable stands for the host or the port
+			found = append(found, contact{url: &url.URL{Path: rest[strings.Index(rest, "/"):]}})
+		}
+	}
+	return found
+}
+
+// takesValue knows the options of curl and wget whose values can look like a URL.
+func takesValue(option string) bool {
+	if strings.HasPrefix(option, "--") {
+		return slices.Contains([]string{"--header", "--user", "--user-agent", "--referer", "--proxy", "--output", "--data", "--cacert", "--cert", "--key", "--write-out"}, option)
+	}
+	return strings.HasPrefix(option, "-") && strings.ContainsAny(option[len(option)-1:], "HuAexoOdEwU")
+}
+
+func hostBeforePort(args []string) string {
+	for i := 1; i < len(args); i++ {
+		isPort := isNumber(args[i]) || strings.HasPrefix(args[i], "$")
+		if host := args[i-1]; isPort && !strings.HasPrefix(host, "-") && !isNumber(host) && (i < 2 || args[i-2] != "-w") {
+			return hostOf(host)
+		}
+	}
+	return ""
+}
+
+// lookedUp is the name that a DNS or ping client is given, unless it is told to ask the container itself.
+func lookedUp(args []string) (host string) {
+	for _, word := range args {
+		switch {
+		case strings.HasPrefix(word, "-"), strings.HasPrefix(word, "+"), isNumber(word), word == "hosts":
+		case isLocal(strings.TrimPrefix(word, "@")):
+			return ""
+		case host == "":
+			host = strings.TrimPrefix(word, "@")
+		}
+	}
+	return host
+}
+
+// hostOption finds the server of a database client, in any of the ways to name it.
+func hostOption(args []string) string {
+	for i, word := range args {
+		name, value, joined := strings.Cut(word, "=")
+		_, inConnInfo, isConnInfo := strings.Cut(" "+word, " host=")
+		switch isOption := slices.Contains([]string{"-h", "--host", "-addr", "--addr", "--bootstrap-server"}, name); {
+		case isOption && joined:
+			return hostOf(value)
+		case isOption && i+1 < len(args):
+			return hostOf(args[i+1])
+		case strings.HasPrefix(word, "-h") && !joined:
+			return hostOf(word[len("-h"):])
+		case isConnInfo:
+			host, _, _ := strings.Cut(inConnInfo, " ")
+			return hostOf(host)
+		case strings.Contains(word, "://") && !strings.Contains(word, " "):
+			return hostOf(word[strings.LastIndex(word[:strings.Index(word, "://")], "=")+1:])
+		}
+	}
+	return ""
+}

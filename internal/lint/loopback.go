@@ -1,0 +1,168 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/probe-agent/probe-agent/internal/lint/shell"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func isLoopback(host string) bool {
+	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return address.IsLoopback()
+	}
+	name := strings.TrimSuffix(strings.ToLower(host), ".")
+	return name == "localhost" || strings.HasSuffix(name, ".localhost") || name == "localhost.localdomain"
+}
+
+func isUnspecified(host string) bool {
+	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return err == nil && address.IsUnspecified()
+}
+
+// isLocal gives a host that is yet to be filled in the benefit of the doubt.
+func isLocal(host string) bool {
+	return host == "" || isLoopback(host) || isUnspecified(host) || strings.ContainsAny(host, "${`")
+}
+
+func probeTargetsNode(s subject) (remarks []remark) {
+	for _, a := range s.actions() {
+		if e := a.Endpoint(); e != nil && !a.byAgent && !s.pod.HostNetwork && (isLoopback(e.Host) || isUnspecified(e.Host)) {
+			remarks = append(remarks, s.at(a.field+".host",
+				fmt.Sprintf("the kubelet connects from the node, so with host %s %s reaches the node and not this pod", excerpt(e.Host), a.title),
+				"drop host, which defaults to the pod's address; for an app that listens on loopback alone, use exec")...)
+		}
+	}
+	return remarks
+}
+
+// listenSetting is a flag or a variable that tells the app where to listen.
+type listenSetting struct {
+	// shown is the setting as a message names it.
+	shown, host string
+	// port is 0 where another setting gives it.
+	port   int
+	origin spec.Origin
+}
+
+func listensOnLoopback(s subject) []remark {
+	i := slices.IndexFunc(s.probeParts, aimsAtPodAddress)
+	if i < 0 {
+		return nil
+	}
+	all := s.listenSettings()
+	for _, a := range s.probeParts[i:] {
+		port := podPort(a.Action)
+		// Those for this very port decide. Failing any, those that name no port do.
+		deciding := slices.DeleteFunc(slices.Clone(all), func(l listenSetting) bool { return l.port != port })
+		if len(deciding) == 0 {
+			deciding = slices.DeleteFunc(slices.Clone(all), func(l listenSetting) bool { return l.port != 0 })
+		}
+		owner := s.ports[port].owner
+		if !aimsAtPodAddress(a) || owner != nil && owner.Name != s.Name || len(deciding) == 0 ||
+			slices.ContainsFunc(deciding, func(l listenSetting) bool { return !isLoopback(l.host) }) {
+			continue
+		}
+		return []remark{{deciding[0].origin, "listen",
+			fmt.Sprintf("with %s the app listens on loopback alone, and %s connects to port %d of the pod's address", deciding[0].shown, a.title, port),
+			"listen on 0.0.0.0, or probe with exec", nil}}
+	}
+	return nil
+}
+
+func aimsAtPodAddress(a placedAction) bool {
+	return !a.byAgent && podPort(a.Action) != 0 && a.Endpoint().Host == ""
+}
+
+func (s subject) listenSettings() (settings []listenSetting) {
+	add := func(name, value, shown string, origin spec.Origin) {
+		if host, port, ok := splitAddress(value); ok && namesListener(name, port != 0) {
+			settings = append(settings, listenSetting{excerpt(shown), host, port, origin})
+		}
+	}
+	env := s.knownEnv()
+	for _, v := range s.Env {
+		if _, known := env[v.Name]; known {
+			source, _ := s.envSource(v.Name)
+			add(v.Name, v.Value, v.Name+"="+v.Value, cmp.Or(source.Origin, s.Origin))
+		}
+	}
+	origin := s.Locate("command")
+	if len(s.Args) > 0 {
+		origin = s.Locate("args")
+	}
+	commands := shell.Read(slices.Concat(s.Command, s.Args)).Commands
+	if len(commands) == 0 {
+		return settings
+	}
+	// Earlier commands of a script prepare or wait, and the last is the app.
+	app := commands[len(commands)-1]
+	for i, word := range app.Words {
+		if word = fillIn(word, env); strings.HasPrefix(word, "-") && strings.Contains(word, "=") {
+			name, value, _ := strings.Cut(word, "=")
+			add(name, value, word, origin)
+		} else if i > 0 && (strings.HasPrefix(app.Words[i-1], "-") || app.Words[i-1] == "runserver") {
+			add(app.Words[i-1], word, app.Words[i-1]+" "+word, origin)
+		}
+	}
+	return settings
+}
+
+// splitAddress reads HOST, HOST:PORT, :PORT or a URL, where the host is loopback or every address.
+func splitAddress(value string) (host string, port int, ok bool) {
+	if _, rest, isURL := strings.Cut(value, "://"); isURL {
+		value = strings.TrimSuffix(rest, "/")
+	}
+	host, portText, err := net.SplitHostPort(value)
+	if err != nil {
+		return value, 0, isLoopback(value) || isUnspecified(value)
+	}
+	port, err = strconv.Atoi(portText)
+	return host, port, err == nil && (host == "" || host == "*" || host == "+" || isLoopback(host) || isUnspecified(host))
+}
+
+// namesListener tells the name of a setting for the app's own address from one for a server that it calls.
+// With no port to match the probe's, the name must also be that of the main listener.
+func namesListener(name string, withPort bool) bool {
+	words := strings.FieldsFunc(strings.ToLower(strings.TrimPrefix(name, "-D")), func(r rune) bool { return !unicode.IsLetter(r) })
+	among := func(names ...string) func(string) bool {
+		return func(word string) bool { return slices.Contains(names, word) }
+	}
+	isAddress := among("bind", "listen", "host", "hostname", "addr", "address", "ip", "b")
+	if withPort {
+		return (slices.ContainsFunc(words, isAddress) || slices.Contains([]string{"-S", "-l", "runserver", "ASPNETCORE_URLS"}, name)) &&
+			!slices.ContainsFunc(words, among("advertise", "advertised", "upstream", "public", "external", "target", "backend", "remote", "allowed"))
+	}
+	isMain := among("http", "server", "web", "app", "flask", "run", "uvicorn", "quarkus", "rocket", "network")
+	return slices.ContainsFunc(words, isAddress) && !slices.ContainsFunc(words, func(word string) bool { return !isAddress(word) && !isMain(word) })
+}
+
+// fillIn replaces each $(NAME), ${NAME} and $NAME whose value is known.
+func fillIn(word string, env map[string]string) string {
+	const longest = 1024 // of what could be an address
+	if !strings.Contains(word, "$") || len(word) > longest {
+		return word
+	}
+	lookup := func(name string) (string, bool) {
+		value, known := env[name]
+		return value, known && len(value) <= longest
+	}
+	var filled strings.Builder
+	for rest := spec.ExpandFunc(word, lookup); rest != ""; {
+		before, name, after := shell.Variable(rest)
+		value, known := lookup(name)
+		if !known {
+			value = rest[len(before) : len(rest)-len(after)]
+		}
+		filled.WriteString(before + value)
+		rest = after
+	}
+	return filled.String()
+}

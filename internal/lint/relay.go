@@ -1,0 +1,118 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// relay has an entry for each probe that a sidecar offers to relay, by CONTAINER/TYPE: the probe as the
+// sidecar knows it, or nil if its configuration is not in the manifest.
+type relay map[string]*spec.Probe
+
+func relayName(container string, t spec.ProbeType) string { return container + "/" + string(t) }
+
+func findRelay(pod *spec.Pod) relay {
+	offered := relay{}
+	for _, c := range pod.AllContainers() {
+		names := relayedBy(c)
+		if len(names) == 0 {
+			continue
+		}
+		configured := configuredProbes(c)
+		for _, name := range names {
+			offered[name] = configured[name]
+		}
+	}
+	return offered
+}
+
+// relayedBy reads the values of a container's --relay flags.
+func relayedBy(c *spec.Container) (names []string) {
+	words := slices.Concat(c.Command, c.Args)
+	for i, word := range words {
+		if value, ok := strings.CutPrefix(word, "--relay="); ok {
+			names = append(names, strings.Split(value, ",")...)
+		} else if word == "--relay" && i+1 < len(words) {
+			names = append(names, strings.Split(words[i+1], ",")...)
+		}
+	}
+	if i := slices.IndexFunc(c.Env, func(v spec.EnvVar) bool { return v.Name == "PROBE_AGENT_RELAY" }); i >= 0 {
+		names = append(names, strings.Split(c.Env[i].Value, ",")...)
+	}
+	return names
+}
+
+func configuredProbes(sidecar *spec.Container) relay {
+	i := slices.IndexFunc(sidecar.Env, func(v spec.EnvVar) bool { return v.Name == input.ConfigVariable })
+	if i < 0 {
+		return nil
+	}
+	config, err := manifest.Load([]manifest.Source{{Name: input.ConfigVariable, Data: []byte(sidecar.Env[i].Value)}}, manifest.Options{})
+	if err != nil {
+		return nil
+	}
+	probes := relay{}
+	for _, pod := range config.Pods {
+		for _, c := range pod.AllContainers() {
+			for _, p := range c.Probes() {
+				probes[relayName(c.Name, p.Type)] = p
+			}
+		}
+	}
+	return probes
+}
+
+// relayAsked gives the CONTAINER/TYPE that an action asks a sidecar for.
+func relayAsked(a spec.Action) (string, bool) {
+	if a.GRPC == nil {
+		return "", false
+	}
+	return strings.CutPrefix(a.GRPC.Service, "relay/")
+}
+
+func (r relay) has(container string, t spec.ProbeType) bool {
+	_, offered := r[relayName(container, t)]
+	return offered
+}
+
+// restore puts the probes that the sidecar makes in place of the kubelet's requests for them. The
+// kubelet still keeps the timer and the count, so only the handler and its timeout are the sidecar's.
+func (r relay) restore(c *spec.Container) *spec.Container {
+	if len(r) == 0 {
+		return c
+	}
+	restored := *c
+	for _, p := range []**spec.Probe{&restored.Startup, &restored.Liveness, &restored.Readiness} {
+		if *p == nil {
+			continue
+		}
+		if name, asked := relayAsked((*p).Action); asked && r[name] != nil {
+			*p = new(**p)
+			(*p).Action, (*p).Timeout = r[name].Action, r[name].Timeout
+		}
+	}
+	return &restored
+}
+
+func brokenRelay(s subject) (remarks []remark) {
+	for _, a := range s.probeParts {
+		name, asked := relayAsked(a.Action)
+		if _, offered := s.relay[name]; !asked || offered || s.fromFlags() {
+			continue
+		}
+		if _, probeType, _ := strings.Cut(name, "/"); slices.Contains([]spec.ProbeType{spec.Startup, spec.Liveness, spec.Readiness}, spec.ProbeType(probeType)) {
+			remarks = append(remarks, s.at(a.field+".service",
+				fmt.Sprintf("no container of this pod has --relay %s, so %s always fails", shorten(name), a.title),
+				"run inject on the original manifest again")...)
+		}
+	}
+	return remarks
+}
+
+// isAgent recognises the sidecar that inject adds, which does not take as long to start as the app.
+func isAgent(c *spec.Container) bool { return c.Name == "probe-agent" && c.Role == spec.Sidecar }

@@ -1,0 +1,84 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/lint/shell"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+func unexpandedVariable(s subject) (remarks []remark) {
+	for _, a := range s.actions() {
+		if a.Exec != nil {
+			remarks = append(remarks, s.unexpandedInCommand(a)...)
+			continue
+		}
+		for _, setting := range literalSettings(a.Action) {
+			if !s.holdsVariable(setting.value) {
+				continue
+			}
+			// A header's value may be a secret, so it is not shown.
+			remarks = append(remarks, s.at(a.field+"."+setting.field,
+				fmt.Sprintf("variables are not expanded in %s, so %s uses the name and not the value", setting.field, a.title),
+				"write the value out, or use exec")...)
+			break
+		}
+	}
+	return remarks
+}
+
+type setting struct{ field, value string }
+
+// literalSettings lists the texts of a handler other than exec.
+func literalSettings(a spec.Action) (settings []setting) {
+	if e := a.Endpoint(); e != nil {
+		settings = []setting{{"host", e.Host}, {"socket", e.Socket}}
+	}
+	switch {
+	case a.HTTPGet != nil:
+		settings = append(settings, setting{"path", a.HTTPGet.Path})
+		for _, header := range a.HTTPGet.Headers {
+			settings = append(settings, setting{"httpHeaders", header.Value})
+		}
+	case a.GRPC != nil:
+		settings = append(settings, setting{"service", a.GRPC.Service})
+	case a.File != nil:
+		settings = append(settings, setting{"path", a.File.Path})
+	}
+	return settings
+}
+
+// holdsVariable takes a ${NAME} for one only if the container has it: else envsubst may be about to fill it in.
+func (s subject) holdsVariable(text string) bool {
+	_, name, _ := shell.Variable(text)
+	return len(references(text)) > 0 || name != "" && s.isVariable(name) && !slices.Contains(s.pod.Parameters, name)
+}
+
+func (s subject) unexpandedInCommand(a placedAction) []remark {
+	words := command(a.Action)
+	if words == nil || a.byAgent || s.noCluster || strandedSyntax(words, nil) != "" {
+		return nil
+	}
+	hasShell := slices.ContainsFunc(words, shell.IsShell)
+	for _, name := range references(strings.Join(words, " ")) {
+		source, declared := s.envSource(name)
+		var effect string
+		switch {
+		case !declared && hasShell && (name != strings.ToUpper(name) || len(name) < 3): // a command substitution
+			continue
+		case a.probe == nil:
+			effect = "expands nothing in a hook, so $(%s) stays as written"
+		case !declared:
+			effect = "expands only what is under env, so $(%s) stays as written"
+		case source.Kind != spec.FromLiteral:
+			effect = "does not follow valueFrom in a probe, so $(%s) becomes empty"
+		default:
+			continue
+		}
+		return s.at(a.field+".command", fmt.Sprintf("in %s, the kubelet "+effect, a.title, shorten(name)),
+			fmt.Sprintf("run the command with sh -c, and write ${%s}", shorten(name)))
+	}
+	return nil
+}

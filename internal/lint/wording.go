@@ -1,0 +1,48 @@
+package lint
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// timing covers both the agent and a kubelet, since a manifest may meet either.
+func timing(p *spec.Probe) runner.Timing { return runner.TimingOf(p, runner.Either) }
+
+// seconds writes a time in the unit of the manifest: 90s, not 1m30s.
+func seconds(d time.Duration) string {
+	switch {
+	case d >= runner.Forever:
+		return "over a century"
+	case d > 0 && d < time.Second:
+		return d.String()
+	}
+	return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s"
+}
+
+// wholeSeconds rounds up.
+func wholeSeconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
+
+func span(r runner.Range) string { return seconds(r.Min) + " to " + seconds(r.Max) }
+
+// outage words the shortest outage that a probe may act on.
+func outage(p *spec.Probe) string {
+	if shortest := timing(p).ToDetect.Min; shortest > 0 {
+		return "an outage of " + seconds(shortest)
+	}
+	return "the briefest outage"
+}
+
+// settings shows what a probe's times come from.
+func settings(p *spec.Probe) string {
+	return fmt.Sprintf("delay %s, period %s, threshold %d", seconds(p.InitialDelay), seconds(p.Period), p.FailureThreshold)
+}
+
+func shorten(text string) string { return safetext.Shorten(text, 60) }
+
+// excerpt quotes a piece of the manifest.
+func excerpt(text string) string { return strconv.Quote(shorten(text)) }
