@@ -194,3 +194,6 @@ func wrongSplit(words []string) (consequence, mend string) {
 func isQuoted(word string) bool {
 	return len(word) > 2 && (word[0] == '"' || word[0] == '\'') && strings.IndexByte(word[1:], word[0]) == len(word)-2
 }
+
+// ShellSyntax describes the first thing in a command that only a shell would understand, or gives "".
+func ShellSyntax(command []string) string { return strandedSyntax(command, nil) }
