@@ -7,17 +7,19 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 func (b *bench) success() error {
 	const (
 		probes = 100
 		window = 30 * time.Second
-		// noise is what two copies of one program may differ by in such a window.
+		// noise allows for two runs of one program never costing quite the same.
 		noise = 1.1
 	)
 	if b.before == "" {
-		fmt.Println("| CPU for a success | not measured; give -before | | |")
+		rig.Row("CPU for a success", "not measured; give -before", "", "")
 		return nil
 	}
 	var apps [2]*app

@@ -3,7 +3,7 @@
 // Command relay measures what the agent costs an app in a cluster. Run it from the repository's root,
 // on a quiet machine:
 //
-//	go run ./bench/relay -before CHECKOUT_OF_AN_EARLIER_RELEASE
+//	go run ./bench/relay -before PROGRAM_OF_AN_EARLIER_RELEASE
 //
 // The app is an HTTP server in this process, on loopback.
 //
@@ -24,10 +24,10 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 type bench struct {
@@ -38,29 +38,26 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
-	before := flag.String("before", "", "`directory` with the sources of the release to compare with")
+	var b bench
+	flag.StringVar(&b.agent, "agent", "", "`path` of the agent (default: a fresh release build)")
+	flag.StringVar(&b.before, "before", "", "`path` of the release to compare with, built in the same way")
 	only := flag.String("only", "latency,success,eager,flood", "the measurements to make")
 	flag.Parse()
-	if err := run(*before, strings.Split(*only, ",")); err != nil {
+	if err := b.run(strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(before string, only []string) error {
+func (b *bench) run(only []string) error {
 	dir, err := os.MkdirTemp("", "probe-agent-bench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	b := bench{agent: filepath.Join(dir, "now")}
-	if err = build(".", b.agent); before != "" {
-		b.before = filepath.Join(dir, "before")
-		err = errors.Join(err, build(before, b.before))
-	}
-	if err != nil {
+	if b.agent, err = rig.Agent(b.agent, dir); err != nil {
 		return err
 	}
-	fmt.Println("| | measured | limit | |\n|---|---|---|---|")
+	rig.Header("", "measured", "limit", "")
 	for _, m := range []struct {
 		name string
 		run  func() error
@@ -77,16 +74,10 @@ func run(before string, only []string) error {
 	return nil
 }
 
-func build(sources, program string) error {
-	cmd := exec.Command("go", "build", "-trimpath", "-tags", "grpcnotrace", "-o", program, "./cmd/probe-agent")
-	cmd.Dir, cmd.Env, cmd.Stderr = sources, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	return cmd.Run()
-}
-
 func (b *bench) report(what, measured, limit string, met bool) {
 	verdict := "met"
 	if !met {
 		verdict, b.missed = "**missed**", true
 	}
-	fmt.Printf("| %s | %s | %s | %s |\n", what, measured, limit, verdict)
+	rig.Row(what, measured, limit, verdict)
 }

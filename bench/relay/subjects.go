@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 // app counts its requests, and answers 503 while it is sick.
@@ -97,12 +97,7 @@ func (a *agent) stop() {
 	_ = a.cmd.Wait() // under run it reports the app's end
 }
 
-// cpu reads the process's CPU clock, whose id is formed as in clock_getcpuclockid(3).
-func (a *agent) cpu() time.Duration {
-	var clock unix.Timespec
-	_ = unix.ClockGettime(int32(^a.cmd.Process.Pid<<3|2), &clock) // an agent that has died makes no attempts either
-	return time.Duration(clock.Nano())
-}
+func (a *agent) cpu() time.Duration { return rig.CPU(a.cmd.Process.Pid) }
 
 // get makes a request on a connection of its own, and wants a 200.
 func get(address, path string) error {

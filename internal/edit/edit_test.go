@@ -124,6 +124,7 @@ func TestRefusals(t *testing.T) {
 		{"a: &p {x: 1}\nb: *p\n", set("a", "x", Int(2)), "in.yaml:2:4: the alias *p shares this"},
 		{"a: &p {x: 1, z: 1}\nb: {<<: *p}\n", remove("b", "x"), "in.yaml:2:5: this << merges"},
 		{"a:\n  ? b\n  : 1\n", set("a", "c", Int(2)), "in.yaml:2:3: a mapping with a ?"},
+		{"a: 1\rb: 1\r", remove("", "b"), "in.yaml:1:1: cannot be changed where lines end in CR alone"},
 		{"a: |\n  x\nb: 1\n  # c\n", remove("", "b"), "in.yaml:1:1: cannot be changed without"},
 	} {
 		f := parse(t, c.in)

@@ -126,8 +126,11 @@ func (f *File) rewrite(blockScalars bool) ([]byte, error) {
 	}
 	data := f.encoding.encode(apply(f.text.data, splices))
 	if document, ok := f.saidBy(data); !ok {
-		return nil, f.problem(cmp.Or(firstChange[document], cmp.Or(firstChange...)),
-			"cannot be changed without changing the meaning of the text around it; write this part in plain block style")
+		message := "cannot be changed without changing the meaning of the text around it; write this part in plain block style"
+		if bytes.Count(f.text.data, []byte("\r")) > bytes.Count(f.text.data, []byte("\r\n")) {
+			message = "cannot be changed where lines end in CR alone; save the file with LF or CRLF"
+		}
+		return nil, f.problem(cmp.Or(firstChange[document], cmp.Or(firstChange...)), message)
 	}
 	return data, nil
 }

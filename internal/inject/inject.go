@@ -94,7 +94,29 @@ func (r *Result) filter(source manifest.Source, options Options) (output, error)
 		return output{}, problems
 	}
 	data, err := file.Bytes()
+	if err == nil && !options.Remove && !bytes.Equal(data, source.Data) {
+		err = checkReadable(file, manifest.Source{Name: source.Name, Data: data})
+	}
 	return output{data, file.IsJSON()}, err
+}
+
+// checkReadable refuses an output that --remove could not read: one in which an anchor or an alias
+// outside any container has stopped being a probe of the pod.
+func checkReadable(in *edit.File, out manifest.Source) error {
+	_, err := manifest.Load([]manifest.Source{out}, manifest.Options{})
+	problems, _ := errors.AsType[spec.Problems](err)
+	if len(problems) == 0 || problems[0].Origin.Line == 0 { // an output past the size limit is still good for kubectl
+		return nil
+	}
+	parsed, err := edit.Parse(out)
+	if err != nil {
+		return err
+	}
+	origin := problems[0].Origin
+	document := slices.Index(parsed.Documents(), parsed.Find(spec.Origin{Position: origin.Position}))
+	root := in.Documents()[max(document, 0)]
+	origin.Position = cmp.Or(root.At(origin.Field), root).Position()
+	return spec.Problems{{Origin: origin, Message: "is shared with a probe that inject changes, and would be left outside any container; write the probe in its container"}}
 }
 
 func inOrder(problems []spec.Problem) []spec.Problem {

@@ -32,6 +32,7 @@ func TestRefusals(t *testing.T) {
 		{podWith("livenessProbe: {httpGet: {port: 1, path: /" + strings.Repeat("x", 130<<10) + "}}"), "PROBE_AGENT_CONFIG can hold 127"},
 		{annotated("probe-agent/inject: never"), `probe-agent/inject: must be "true" or "false"`},
 		{annotated(`probe-agent/port: "80"`), "must be a number from 1024"},
+		{podWith(plainProbe) + "---\nx-probe: &p {httpGet: {port: 1, expectBody: ok}}\n" + podWith("livenessProbe: *p"), "8:14: x-probe.httpGet: is shared with a probe"},
 		{plainProbe, "1:1: there is no list of containers"},
 		{"kind: Pod\nspec:\n  ? containers\n  : [{name: a, " + plainProbe + "}]", "3:3: a mapping with a ?"},
 		{strings.Replace(relayed, "expectBody: ok", "expectBody: [", 1), "is no longer one YAML document"},
