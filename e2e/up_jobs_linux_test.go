@@ -73,9 +73,11 @@ func TestUpRunsCronJobs(t *testing.T) {
 	m.await("one Job of each", func(o *status.Overview) bool {
 		var owners []string
 		for _, w := range o.Workloads {
-			owners = append(owners, w.Owner)
+			if w.Owner != "tick" || w.Progress == status.ProgressDone {
+				owners = append(owners, w.Owner)
+			}
 		}
-		return slices.Equal(owners, []string{"", "tick", "", "forbid", "", "replace", ""})
+		return strings.Count(m.stderr.String(), "is complete") >= 2 && slices.Equal(owners, []string{"", "tick", "", "forbid", "", "replace", ""})
 	})
 	upEqual(t, []int{strings.Count(m.stdout.String(), "forbid\n"), strings.Count(m.stdout.String(), "asleep")}, []int{1, 0})
 }

@@ -35,7 +35,7 @@ func (m *machine) placeServices(d *definition) (all []served, err error) {
 	for _, s := range d.services {
 		entry := served{Service: s}
 		if entry.address, err = m.proxy.Address(serviceKey(s)); err != nil {
-			return nil, fmt.Errorf("Service/%s: %w", s.Name, err)
+			return nil, fmt.Errorf("no address for Service/%s: %w", s.Name, err)
 		}
 		for i, p := range s.Ports {
 			if p.Protocol == tcp {
