@@ -76,7 +76,7 @@ func withoutMarkup(text string) string {
 // withoutLinks replaces the dots of anything like a host name, which Slack would make a link of.
 func withoutLinks(text string) string {
 	runes := []rune(text)
-	for i := 1; i < len(runes)-1; i++ {
+	for i := range len(runes) - 1 {
 		if runes[i] == '.' && unicode.IsLetter(runes[i+1]) {
 			runes[i] = '․'
 		}

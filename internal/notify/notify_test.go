@@ -254,7 +254,7 @@ func FuzzAnAppsTextStaysText(f *testing.F) {
 	for _, seed := range []string{
 		"<!channel> <!here> <@U024BE7LH> <#C024BE7LR|general> <https://example.com|click>", "@channel @all @here @alice ~town-square #tag",
 		"[click](https://example.com) ![x](//example.com/x.png) www.example.com bob@example.com", "`` @all ```\n# Heading\n> quote",
-		"&lt;!channel&gt; &#64;all", "\x1b[31m\x00\xff\u202e", strings.Repeat("é.a<", 5000), "]]((:://// ..a",
+		"&lt;!channel&gt; &#64;all", "\x1b[31m\x00\xff\u202e", strings.Repeat("é.a<", 5000), "]]((:://// ..a", ".a",
 	} {
 		f.Add(seed)
 	}

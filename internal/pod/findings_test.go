@@ -159,9 +159,11 @@ func TestWhatARunLeaves(t *testing.T) {
 		h.want("the starts", h.at(1).Measure().Containers[0].Starts.Count, uint64(0))
 	})
 
-	var hundredLines string
-	for i := range 100 {
-		hundredLines += fmt.Sprintln("line", i)
+	lastLines := func(n int) (text string) {
+		for i := range n {
+			text += fmt.Sprintln("line", 100-n+i)
+		}
+		return text
 	}
 	const fallBack = "terminationMessagePolicy: FallbackToLogsOnError"
 	for name, test := range map[string]struct {
@@ -171,16 +173,16 @@ func TestWhatARunLeaves(t *testing.T) {
 		fromLogs bool
 	}{
 		"the file":                   {fallBack, script{code: 1, lastWords: "no database"}, "no database", false},
-		"the last 80 lines":          {fallBack, script{code: 1}, hundredLines[strings.Index(hundredLines, "line 20"):], true},
+		"the last 80 lines":          {fallBack, script{code: 1}, lastLines(80), true},
 		"nothing after a success":    {fallBack, script{}, "", false},
 		"nothing without the policy": {"", script{code: 1}, "", false},
 	} {
 		scenario(t, "the termination message is "+name, func(t *testing.T) {
-			test.script.lasts, test.script.output = 1, hundredLines
+			test.script.lasts, test.script.output = 1, lastLines(100)
 			h := run(t, podOf(app(test.policy)), scripts{"app": {test.script}})
 			end, d := h.at(3).container("app").LastState.Terminated, h.Status()
 			h.want("the message", []any{end.Message, end.MessageFromLogs}, []any{test.message, test.fromLogs})
-			h.want("the restart's output", d.Restarts[0].Output, hundredLines[strings.Index(hundredLines, "line 80"):])
+			h.want("the restart's output", d.Restarts[0].Output, lastLines(20))
 			h.want("output in what needs no token", strings.Contains(fmt.Sprint(d.Findings, d.Events, d.Restarts[0].Message), "line 99"), false)
 		})
 	}

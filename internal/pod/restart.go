@@ -60,8 +60,8 @@ type restartLog []status.Restart
 
 func (l *restartLog) add(restart status.Restart, containers int) {
 	room := min(max(restartBudget/containers, minRestarts), maxRestarts) - 1
-	for i := len(*l) - 1; i >= 0; i-- {
-		if (*l)[i].Container != restart.Container {
+	for i, old := range slices.Backward(*l) {
+		if old.Container != restart.Container {
 			continue
 		}
 		if room--; room < 0 {
@@ -74,7 +74,7 @@ func (l *restartLog) add(restart status.Restart, containers int) {
 
 func (l restartLog) shortenOldEvidence(container string) {
 	latest := true
-	for i := len(l) - 1; i >= 0; i-- {
+	for i := range slices.Backward(l) {
 		r := &l[i]
 		if r.Container != container || r.Evidence == "" {
 			continue
@@ -88,7 +88,7 @@ func (l restartLog) shortenOldEvidence(container string) {
 
 // latest is nil if the container has no record.
 func (l restartLog) latest(container string) *status.Restart {
-	for i := len(l) - 1; i >= 0; i-- {
+	for i := range slices.Backward(l) {
 		if l[i].Container == container {
 			return &l[i]
 		}
