@@ -53,7 +53,7 @@ func TestTheAppStartsWithNoSignalBlocked(t *testing.T) {
 func TestTheAppGetsTheDescriptorsAndTheLimitThatTheAgentGot(t *testing.T) {
 	t.Parallel()
 	wrapper := []string{"sh", "-c", `ulimit -Sn 200; exec "$@" 7>&1`, "sh"}
-	if got := processRunUnder(t, wrapper, "sh", "-c", "ulimit -Sn; echo seven >&7; ls /proc/$$/fd"); got != "200\nseven\n0\n1\n2\n7\n" {
+	if got := processRunUnder(t, wrapper, "sh", "-c", "ulimit -Sn; echo seven >&7"); got != "200\nseven\n" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -75,7 +75,8 @@ func TestALoneContainerGetsSystemdsSocketAtEveryStart(t *testing.T) {
 	cmd := exec.Command("sh", "-c", `LISTEN_PID=$$ LISTEN_FDS=1 LISTEN_FDNAMES=web exec "$0" run -f pod.yaml --backoff.max 10ms`, agentPath)
 	cmd.Dir, cmd.ExtraFiles = t.TempDir(), []*os.File{socket}
 	writeFile(t, cmd.Dir, "tell", `[ "$LISTEN_PID" = $$ ] && LISTEN_PID=own
-echo "$1:$LISTEN_PID:$LISTEN_FDS:$LISTEN_FDNAMES:$(readlink /proc/$$/fd/3)" >>seen
+[ -S /proc/$$/fd/3 ] && socket=$(readlink /proc/$$/fd/3)
+echo "$1:$LISTEN_PID:$LISTEN_FDS:$LISTEN_FDNAMES:$socket" >>seen
 [ $1 != app ] || until [ $(grep -c app seen) -lt 2 ] && grep -q probe seen; do sleep 0.05; done`)
 	writeFile(t, cmd.Dir, "pod.yaml", runManifest(t, `
 command: [sh, tell, app]

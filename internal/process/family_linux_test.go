@@ -44,22 +44,34 @@ func TestFreezeReachesTheFamilyAlone(t *testing.T) {
 }
 
 func TestUsageCountsEveryProcessAndEachPageOnce(t *testing.T) {
-	const size = 8 << 20
-	// The memory and the work are a child's. Its six subshells share its pages.
-	cmd := shell(t, `(big=$(printf '%08388608d' 0); for i in 1 2 3 4 5 6; do (sleep 1000; :) & done; echo $! >pid; wait) & wait`)
-	child := mustStart(t, cmd)
-	pidFrom(t, cmd, "pid")
-	family := child.Family("MARK=none")
-	members, err := family.members()
-	if err != nil {
-		t.Fatal(err)
+	const size = 4 << 20
+	// Two children each fill memory of their own, which they share with three subshells.
+	cmd := shell(t, `for half in a b; do
+		(big=$(printf '%04194304d' 0); for i in 1 2 3; do (sleep 1000; :) & done; echo $! >$half; wait) &
+	done; wait`)
+	family := mustStart(t, cmd).Family("MARK=none")
+	each := max(readMemory(pidFrom(t, cmd, "a")), readMemory(pidFrom(t, cmd, "b")))
+	var usage Usage
+	eventually(t, "both halves to be counted", func() bool {
+		usage, _ = family.Usage()
+		return usage.MemoryBytes > each+size/2
+	})
+	if usage.MemoryBytes > 4*each || usage.CPU <= 0 || usage.CPU > time.Minute {
+		t.Errorf("got %+v, where each of eight processes has %d", usage, each)
 	}
-	var naiveSum int64
-	for _, member := range members {
-		naiveSum += readMemory(member.pid)
-	}
-	usage, err := family.Usage()
-	if err != nil || usage.MemoryBytes < size || usage.MemoryBytes > naiveSum/3 || usage.CPU <= 0 || usage.CPU > time.Minute {
-		t.Errorf("got %+v and %v; the plain sum is %d", usage, err, naiveSum)
+}
+
+func TestAChildBetweenVforkAndExecAddsNoMemory(t *testing.T) {
+	blocked, _ := leased(t)
+	cmd := shell(t, `exec "$0" vfork `+blocked.Dir+"/tool")
+	family := mustStart(t, cmd).Family("MARK=none")
+	var members []procStat
+	eventually(t, "the vfork", func() bool {
+		members, _ = family.members()
+		return len(members) == 2
+	})
+	members[1].startTicks += uint64(time.Hour / tick) // however long this machine took to look
+	if got, alone := memoryOf(members), readMemory(members[0].pid); got > alone*3/2 {
+		t.Errorf("got %d, where the parent has %d", got, alone)
 	}
 }

@@ -24,6 +24,11 @@ func TestMain(m *testing.M) {
 		}
 		panic(syscall.Exec("/bin/sh", []string{"sh", "-c", os.Args[2]}, os.Environ()))
 	}
+	// `TEST-BINARY vfork PROGRAM` starts a child as Go and Java do.
+	if len(os.Args) == 3 && os.Args[1] == "vfork" {
+		_, _ = syscall.ForkExec(os.Args[2], os.Args[2:], nil)
+		return
+	}
 	reaper = NewReaper()
 	if err := reaper.AdoptOrphans(); err != nil && runtime.GOOS == "linux" {
 		panic(err)

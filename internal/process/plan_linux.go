@@ -91,8 +91,10 @@ func (p *plan) texts(list []string) []*byte {
 	return pointers
 }
 
-// fork starts a process that carries out the plan. The caller is locked to its thread.
+// fork starts a process that carries out the plan.
 func (p *plan) fork() (pid int, err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	// The child must not run one of Go's signal handlers. The plan resets them before it unblocks.
 	var all, before unix.Sigset_t
 	for i := range all.Val {

@@ -131,9 +131,6 @@ func (l *launch) enterDir() {
 // followAgent comes after the change of user, which clears the parent-death signal.
 func (l *launch) followAgent() {
 	sig := l.cmd.DeathSignal
-	if l.cmd.DieWithAgent {
-		sig = syscall.SIGKILL
-	}
 	if sig == 0 {
 		return
 	}

@@ -23,6 +23,8 @@ type procStat struct {
 	zombie        bool
 	parent, group int
 	kernelThread  bool
+	// forked holds from a fork until an exec.
+	forked bool
 	// cpuTicks includes the children that it has waited for.
 	cpuTicks uint64
 	// loaded is false in the midst of an exec or an exit. envSize counts only while it is true.
@@ -48,7 +50,7 @@ func parseStat(pid int, data []byte) (procStat, error) {
 		value, _ := strconv.ParseUint(fields[number-3], 10, 64)
 		return value
 	}
-	const kernelThreadFlag = 0x00200000
+	const forkedFlag, kernelThreadFlag = 0x40, 0x00200000
 	return procStat{
 		identity: identity{pid: pid, startTicks: field(22)},
 		name:     string(data[open+1 : closing]),
@@ -57,6 +59,7 @@ func parseStat(pid int, data []byte) (procStat, error) {
 		parent:       int(field(4)),
 		group:        int(field(5)),
 		kernelThread: field(9)&kernelThreadFlag != 0,
+		forked:       field(9)&forkedFlag != 0,
 		cpuTicks:     field(14) + field(15) + field(16) + field(17),
 		loaded:       field(26) != 0,
 		envSize:      field(51) - field(50),

@@ -28,7 +28,11 @@ type Reaper struct {
 	// and no hook has had the chance to start a daemon.
 	allOurs atomic.Bool
 
-	// forks are served by one thread, from the first on.
+	// survivors have outlived SIGKILL, and are not waited for again. mu guards it.
+	survivors map[identity]bool
+
+	forking sync.Mutex
+	// forks of children that have a DeathSignal are served by one thread, from the first on.
 	forks        chan func()
 	startForking sync.Once
 
@@ -45,7 +49,10 @@ type identity struct {
 // NewReaper starts reaping.
 func NewReaper() *Reaper {
 	inheritance() // before the agent opens much of its own
-	r := &Reaper{children: map[int]*Child{}, forks: make(chan func()), childSignals: make(chan os.Signal, 1), closed: make(chan struct{})}
+	r := &Reaper{
+		children: map[int]*Child{}, survivors: map[identity]bool{},
+		forks: make(chan func()), childSignals: make(chan os.Signal, 1), closed: make(chan struct{}),
+	}
 	signal.Notify(r.childSignals, syscall.SIGCHLD)
 	go func() {
 		defer close(r.closed)

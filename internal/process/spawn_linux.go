@@ -18,7 +18,9 @@ import (
 func (r *Reaper) spawn(ctx context.Context, cmd *Command) (*Child, error) {
 	var started forked
 	var err error
-	if !r.onForkingThread(func() { started, err = r.fork(cmd) }) {
+	if cmd.DeathSignal == 0 {
+		started, err = r.fork(cmd)
+	} else if !r.onForkingThread(func() { started, err = r.fork(cmd) }) {
 		return nil, errors.New("the agent is ending")
 	}
 	if err != nil {
@@ -74,6 +76,8 @@ type forked struct {
 
 // fork never waits for the child. Forks take turns, so no other child gets the pipe's writing end.
 func (r *Reaper) fork(cmd *Command) (forked, error) {
+	r.forking.Lock()
+	defer r.forking.Unlock()
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return forked{}, err

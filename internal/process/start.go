@@ -27,9 +27,9 @@ type Command struct {
 	Activated bool
 	// Terminal hands the child the terminal on its standard input until it ends.
 	Terminal bool
-	// DieWithAgent has the kernel kill the child and its process group if the agent is killed.
+	// DieWithAgent has the kernel kill the child's process group if the agent is killed.
 	DieWithAgent bool
-	// DeathSignal is what the child alone gets when the agent dies, in place of DieWithAgent.
+	// DeathSignal is what the child alone gets when the agent dies, unless it changes user by itself.
 	DeathSignal syscall.Signal
 	// KeepGroup lets the child's process group outlive it.
 	KeepGroup bool

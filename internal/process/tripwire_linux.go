@@ -9,7 +9,7 @@ import "golang.org/x/sys/unix"
 // other closes, and the agent's death closes one before the other.
 type tripwire [2]int
 
-// setTripwire returns nil if it cannot, and the parent-death signal is then all there is.
+// setTripwire returns nil if it cannot, which is no reason not to run the command.
 func setTripwire(group int) *tripwire {
 	var wire tripwire
 	if unix.Pipe2(wire[:], unix.O_CLOEXEC) != nil {

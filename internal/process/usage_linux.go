@@ -31,24 +31,33 @@ func (f *Family) Usage() (Usage, error) {
 	}
 	sum.MemoryBytes = memoryOf(members)
 	sum.CPU = max(sum.CPU, f.usage.CPU) // an orphan takes its time with it
-	// A busy machine makes any reading slow, and must not make the next one late.
+	// A stall of the agent makes a reading seem slow, and must not put off the next for long.
 	f.usage, f.goodTill = sum, began.Add(min(measuringShare*time.Since(began), 5*time.Second))
 	return sum, nil
 }
 
-func memoryOf(members []procStat) (total int64) {
-	var largestUnshared int64
-	for _, member := range members {
-		if len(members) > 1 {
-			if share, ok := readMemoryShare(member.pid); ok {
-				total += share
-				continue
-			}
-		}
-		// Where shares cannot be read, a sum might count one page many times and kill an innocent app.
-		largestUnshared = max(largestUnshared, readMemory(member.pid))
+// memoryOf errs low where it must err, since too high a figure gets an innocent app killed.
+func memoryOf(members []procStat) int64 {
+	if len(members) == 1 {
+		return readMemory(members[0].pid)
 	}
-	return max(total, largestUnshared)
+	var total, largest int64
+	shares := map[procStat]int64{}
+	for _, member := range members {
+		// Between vfork and exec, a child reports all of its parent's memory as its own.
+		if member.forked && time.Since(member.startedAt()) < time.Second {
+			continue
+		}
+		largest = max(largest, readMemory(member.pid))
+		shares[member] = readMemoryShare(member.pid)
+	}
+	for member, share := range shares {
+		// One that has let go of its pages meanwhile has raised the shares of those read after it.
+		if now, err := readStat(member.pid); err == nil && !now.zombie && now.forked == member.forked {
+			total += share
+		}
+	}
+	return max(total, largest)
 }
 
 // readMemory costs the same for a process of any size, and needs no permission.
@@ -61,14 +70,15 @@ func readMemory(pid int) int64 {
 	return int64(status.RssAnon + status.RssShmem)
 }
 
-// readMemoryShare divides each page among those who hold it. procfs does not parse these fields.
-func readMemoryShare(pid int) (bytes int64, ok bool) {
+// readMemoryShare divides each page among those who hold it, and is 0 without permission to look.
+// procfs does not parse these fields.
+func readMemoryShare(pid int) (bytes int64) {
 	rollup, _ := os.ReadFile(procPath(pid, "smaps_rollup"))
 	for line := range strings.Lines(string(rollup)) {
 		if fields := strings.Fields(line); len(fields) == 3 && (fields[0] == "Pss_Anon:" || fields[0] == "Pss_Shmem:") {
 			kibibytes, _ := strconv.ParseInt(fields[1], 10, 64)
-			bytes, ok = bytes+kibibytes<<10, true
+			bytes += kibibytes << 10
 		}
 	}
-	return bytes, ok
+	return bytes
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/handlers"
@@ -68,7 +69,7 @@ func OpenLocal(podSpec *spec.Pod, reaper *process.Reaper, env handlers.Environme
 // Close kills whatever the pod left behind, and passes on its last output.
 func (l *Local) Close() error {
 	l.close()
-	err := l.reaper.KillDescendants()
+	err := l.reaper.KillContained()
 	l.output.close()
 	if l.volumes != nil {
 		l.volumes.Close()
@@ -126,7 +127,9 @@ func (l *Local) Start(c *spec.Container) (pod.Process, error) {
 		return nil, err
 	}
 	p := &localProcess{local: l, container: c, command: process.Expand(slices.Concat(c.Command, c.Args), c.Env)}
-	p.command.Setting, p.command.DieWithAgent = setting, true
+	// The signal still reaches an app that has moved to another process group.
+	p.command.Setting, p.command.DieWithAgent, p.command.DeathSignal = setting, true, syscall.SIGKILL
+	p.killLeftovers = sync.OnceValue(p.sweep)
 	if l.lone && !l.options.NoInput {
 		p.command.Stdin, p.command.Terminal, p.command.Activated = os.Stdin, process.HoldsTerminal(), true
 	}

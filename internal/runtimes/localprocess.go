@@ -22,6 +22,8 @@ type localProcess struct {
 	startedAt time.Time
 	family    *process.Family
 	message   terminationMessage
+	// killLeftovers sweeps once.
+	killLeftovers func() error
 	// recording is nil where the process has the agent's own streams.
 	recording *process.Recording
 }
@@ -86,7 +88,7 @@ func (p *localProcess) Release() error {
 	return err
 }
 
-func (p *localProcess) killLeftovers() error {
+func (p *localProcess) sweep() error {
 	if p.local.lone {
 		return p.local.reaper.KillContained()
 	}
