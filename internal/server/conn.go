@@ -12,6 +12,9 @@ import (
 // after that earns it no more time, or busy clients could hold every place.
 const maxSteps = 12
 
+// tlsHandshakeRecord is the first byte that a TLS server sends.
+const tlsHandshakeRecord = 0x16
+
 // boundedConn tells its listener whether it is the client or the agent that has to act next.
 type boundedConn struct {
 	net.Conn
@@ -23,6 +26,9 @@ type boundedConn struct {
 	steps      int
 	// starved is set while a read waits for the client.
 	starved, writing bool
+	// greeted is set from the agent's part of a TLS handshake to the client's reply. That costs the client
+	// work, which can take a crowd seconds, so only the handshake's own timeout ends the wait.
+	greeted bool
 	// answering is set while the agent works on a request that must not be dropped.
 	answering bool
 	// kept is set once the client has been told that it can use the connection again.
@@ -45,7 +51,13 @@ func (c *boundedConn) locked(f func()) {
 func (c *boundedConn) Read(p []byte) (int, error) {
 	_ = c.raw.Read(func(fd uintptr) bool { // the read below fails in the same way
 		readable := isReady(fd, unix.POLLIN)
-		c.locked(func() { c.starved = !readable })
+		c.locked(func() {
+			if readable && c.greeted {
+				c.greeted = false
+				c.listener.stalls.sawHandshake(time.Since(c.progressed))
+			}
+			c.starved = !readable
+		})
 		return readable
 	})
 	c.locked(func() { c.starved = false })
@@ -54,7 +66,7 @@ func (c *boundedConn) Read(p []byte) (int, error) {
 
 func (c *boundedConn) Write(p []byte) (int, error) {
 	c.locked(func() {
-		c.writing = true
+		c.writing, c.greeted = true, c.greeted || c.steps == 0 && len(p) > 0 && p[0] == tlsHandshakeRecord
 		c.progressLocked()
 	})
 	defer c.locked(func() { c.writing = false })
@@ -113,7 +125,7 @@ func (c *boundedConn) progressLocked() {
 func (c *boundedConn) stalledLocked() bool {
 	stalled := c.finished
 	_ = c.raw.Control(func(fd uintptr) { // fails only if it is being closed
-		stalled = stalled || c.writing && !isReady(fd, unix.POLLOUT) || c.starved && !c.answering && !isReady(fd, unix.POLLIN)
+		stalled = stalled || c.writing && !isReady(fd, unix.POLLOUT) || c.starved && !c.answering && !c.greeted && !isReady(fd, unix.POLLIN)
 	})
 	return stalled
 }

@@ -14,10 +14,6 @@ const (
 	maxConnections = 128
 	// descriptorShare is the part of the agent's descriptors that a port's clients can take: an eighth.
 	descriptorShare = 8
-	// While a newcomer waits for room, a client that stalls has longestStall, less what the newcomer
-	// has waited, and at least shortestStall. So a flood drains fast and a handshake can still finish.
-	longestStall  = 300 * time.Millisecond
-	shortestStall = 50 * time.Millisecond
 )
 
 // boundedListener holds a bounded number of connections. When it is full, newcomers wait in the
@@ -33,6 +29,7 @@ type boundedListener struct {
 	open   []*boundedConn
 	kept   int
 	closed bool
+	stalls stallPolicy
 }
 
 func listen(address string) (*boundedListener, error) {
@@ -84,7 +81,7 @@ func (l *boundedListener) admit(newcomer *boundedConn) (admitted bool, stalled *
 		l.open = append(l.open, newcomer)
 		return true, nil
 	}
-	before := time.Now().Add(-max(longestStall-time.Since(newcomer.progressed), shortestStall))
+	before := time.Now().Add(-l.stalls.allowed(time.Since(newcomer.progressed)))
 	for _, c := range l.open {
 		if c.progressed.Before(before) && (!c.kept || l.kept > capacity/2) && c.stalledLocked() {
 			stalled, before = c, c.progressed

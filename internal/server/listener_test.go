@@ -1,8 +1,12 @@
 package server
 
 import (
+	"crypto/tls"
 	"io"
+	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -70,7 +74,6 @@ func TestClientsThatStallAreClosedToMakeRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := servePod(t, quietPod(t), Options{}, withCapacity(8))
-			// In turn and at their full time they would outlast the test's patience.
 			for range 64 {
 				connect(t, s.http.listener, opening)
 			}
@@ -90,5 +93,33 @@ func TestIdleGRPCClientsShutNobodyOut(t *testing.T) {
 	answer, err := healthClient(t, s, insecure.NewCredentials()).Check(patiently(t), &healthpb.HealthCheckRequest{Service: "liveness"})
 	if answer.GetStatus() != healthpb.HealthCheckResponse_SERVING || s.grpc.listener.held() > 8 {
 		t.Errorf("Check gave %v, %v, with %d connections held", answer, err, s.grpc.listener.held())
+	}
+}
+
+func TestATLSHandshakeIsNotClosedToMakeRoom(t *testing.T) {
+	t.Parallel()
+	lender := httptest.NewTLSServer(nil)
+	lender.Close()
+	listener, err := listen("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener.capacity = func() int { return 2 }
+	server := &http.Server{Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), ErrorLog: log.New(io.Discard, "", 0)}
+	go server.Serve(tls.NewListener(listener, lender.TLS)) //nolint:errcheck // it ends with Close
+	defer server.Close()
+
+	// This client stops over the certificate until the others have pushed one another out.
+	client := tls.Client(connect(t, listener, ""), &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(tls.ConnectionState) error {
+		first := connect(t, listener, "\x16")
+		connect(t, listener, "\x16")
+		_, _ = first.Read(make([]byte, 1)) // until it is closed
+		return nil
+	}})
+	if _, err = io.WriteString(client, requestFor("/")); err == nil {
+		_, err = answerOn(client)
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }
