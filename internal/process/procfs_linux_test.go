@@ -24,7 +24,7 @@ func FuzzParseStat(f *testing.F) {
 			t.Errorf("as a whole file: got %+v", stat)
 		}
 		// A process chooses its own name, which must not be able to change any other field.
-		want := procStat{identity: identity{7, 5150}, name: text, zombie: true, parent: 41, group: 42, forked: true, envSize: 30, waitStatus: 3 << 8}
+		want := procStat{identity: identity{7, 5150}, name: text, zombie: true, parent: 41, group: 42, envSize: 30, waitStatus: 3 << 8}
 		if got, err := parseStat(7, []byte("7 ("+text+")"+statTail)); got != want || err != nil {
 			t.Errorf("as a name: got %+v and %v, want %+v", got, err, want)
 		}

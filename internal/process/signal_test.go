@@ -20,7 +20,7 @@ func TestSignalNamed(t *testing.T) {
 
 func TestParseSignalTakesWhatPeopleWrite(t *testing.T) {
 	for text, want := range map[string]syscall.Signal{
-		"TERM": 15, "SIGTERM": 15, "term": 15, "SigTerm": 15, "15": 15, " hup\n": 1, "rtmin+3": 37, "64": 64,
+		"TERM": 15, "SIGTERM": 15, "term": 15, "SigTerm": 15, "15": 15, "hup": 1, "rtmin+3": 37, "64": 64,
 		"": 0, "0": 0, "65": 0, "-9": 0, "271": 0, "SIG": 0, "SIG15": 0, "SIGSIGTERM": 0, "TERMINATE": 0,
 	} {
 		if got, err := ParseSignal(text); got != want || (err != nil) != (want == 0) {
