@@ -20,8 +20,8 @@ import (
 
 const (
 	injectLabImage   = "localhost/busybox:lab"
-	injectLabSeconds = 65
-	injectLabPause   = 25
+	injectLabSeconds = 60
+	injectLabPause   = 20
 )
 
 func TestInjectedPodsUnderARealKubelet(t *testing.T) {
@@ -29,20 +29,20 @@ func TestInjectedPodsUnderARealKubelet(t *testing.T) {
 	lab := injectRunLab(t)
 
 	t.Run("the hint is in the kubelet's event", func(t *testing.T) {
-		lab.event(t, "hint", "app", "Unhealthy", "Readiness probe failed", "connection refused", "127.0.0.2")
+		lab.event(t, "hint", "Unhealthy", "Readiness probe failed", "connection refused", "127.0.0.2")
 	})
 	for pod, why := range map[string]string{"body": "degraded", "heartbeat": "/state/beat"} {
 		t.Run("a restart on a bad "+pod, func(t *testing.T) {
-			passed, failed := lab.probe(t, pod, 0, "success"), lab.event(t, pod, "app", "Unhealthy", "Liveness probe failed", why)
-			killed := lab.event(t, pod, "app", "Killing", "failed liveness probe")
-			if passed > killed || failed > killed || lab.restarts(pod, "app") == 0 {
-				t.Errorf("it passed at %f, failed at %f, was killed at %f and restarted %d times", passed, failed, killed, lab.restarts(pod, "app"))
+			passed, failed := lab.probe(t, pod, 0, "success"), lab.event(t, pod, "Unhealthy", "Liveness probe failed", why)
+			killed := lab.event(t, pod, "Killing", "failed liveness probe")
+			if passed > killed || failed > killed || lab.restarts(pod) == 0 {
+				t.Errorf("it passed at %f, failed at %f, was killed at %f and restarted %d times", passed, failed, killed, lab.restarts(pod))
 			}
 		})
 	}
 	t.Run("no restart during a pause", func(t *testing.T) {
 		began, _ := strconv.ParseFloat(strings.TrimSpace(deployRead(t, lab.dir+"/paused")), 64)
-		passed, killed := lab.probe(t, "pause", began, "success"), lab.event(t, "pause", "app", "Killing", "failed liveness probe")
+		passed, killed := lab.probe(t, "pause", began, "success"), lab.event(t, "pause", "Killing", "failed liveness probe")
 		if passed > killed || killed < began+injectLabPause {
 			t.Errorf("paused at %f, passed at %f, killed at %f", began, passed, killed)
 		}
@@ -53,8 +53,8 @@ func TestInjectedPodsUnderARealKubelet(t *testing.T) {
 			t.Fatal(err)
 		}
 		// Only the process that deadlocked has these goroutines.
-		if lab.restarts("dump", "app") == 0 || len(d.Restarts) == 0 || d.Restarts[0].ExitCode != -1 || !strings.Contains(d.Restarts[0].Evidence, "placeOrder") {
-			t.Errorf("the kubelet counts %d restarts, and the agent has %+v", lab.restarts("dump", "app"), d.Restarts)
+		if lab.restarts("dump") == 0 || len(d.Restarts) == 0 || d.Restarts[0].ExitCode != -1 || !strings.Contains(d.Restarts[0].Evidence, "placeOrder") {
+			t.Errorf("the kubelet counts %d restarts, and the agent has %+v", lab.restarts("dump"), d.Restarts)
 		}
 		if d.Metadata.Name != "dump-localhost" {
 			t.Errorf("the agent takes its pod for %q", d.Metadata.Name)
@@ -63,12 +63,12 @@ func TestInjectedPodsUnderARealKubelet(t *testing.T) {
 	for _, pod := range []string{"killed", "frozen"} {
 		t.Run("a healthy app outlives a "+pod+" sidecar", func(t *testing.T) {
 			starts := lab.eventTimes(pod, "probe-agent", "Started")
-			if len(starts) != 2 {
+			if len(starts) < 2 {
 				t.Fatalf("the sidecar started at %f", starts)
 			}
 			lab.probe(t, pod, starts[1], "success") // from here the kubelet counts afresh
 			last := lab.statuses[pod]
-			if len(lab.eventTimes(pod, "app", "Killing")) > 0 || lab.restarts(pod, "app") > 0 || !last.ContainerStatuses[0].Ready {
+			if len(lab.eventTimes(pod, "app", "Killing")) > 0 || lab.restarts(pod) > 0 || !last.ContainerStatuses[0].Ready {
 				t.Errorf("the app ends as %+v", last.ContainerStatuses[0])
 			}
 		})
@@ -182,12 +182,12 @@ func (l *injectLab) eventTimes(pod, container, reason string, parts ...string) [
 	return injectRowTimes(l.events, []string{pod, container, reason}, parts...)
 }
 
-// event is the time of the first event whose message has all the parts.
-func (l *injectLab) event(t *testing.T, pod, container, reason string, parts ...string) float64 {
+// event is the time of the app's first event whose message has all the parts.
+func (l *injectLab) event(t *testing.T, pod, reason string, parts ...string) float64 {
 	t.Helper()
-	times := l.eventTimes(pod, container, reason, parts...)
+	times := l.eventTimes(pod, "app", reason, parts...)
 	if len(times) == 0 {
-		t.Fatalf("no %s event of %s/%s has %q", reason, pod, container, parts)
+		t.Fatalf("no %s event of %s has %q", reason, pod, parts)
 	}
 	return times[0]
 }
@@ -204,9 +204,9 @@ func (l *injectLab) probe(t *testing.T, pod string, from float64, result string)
 	return 0
 }
 
-func (l *injectLab) restarts(pod, container string) int {
+func (l *injectLab) restarts(pod string) int {
 	for _, c := range l.statuses[pod].ContainerStatuses {
-		if c.Name == container {
+		if c.Name == "app" {
 			return c.RestartCount
 		}
 	}

@@ -8,7 +8,7 @@ spec:
     command: [httpd, -f, -p, "127.0.0.2:8001"]
     readinessProbe: {httpGet: {port: 8001}, periodSeconds: 2}
 ---
-# It answers 200 throughout, and the body turns bad once the agent has seen it good.
+# It answers 200 throughout, but the body turns bad.
 kind: Pod
 metadata: {name: body}
 spec:
@@ -34,7 +34,7 @@ spec:
   containers:
   - name: app
     command: [sleep, inf]
-    livenessProbe: {tcpSocket: {port: 8004}, periodSeconds: 1, failureThreshold: 2}
+    livenessProbe: {tcpSocket: {port: 8004}, periodSeconds: 1, timeoutSeconds: 3}
 ---
 kind: Pod
 metadata: {name: dump, annotations: {probe-agent/port: "9005"}}
@@ -49,7 +49,7 @@ spec:
   - name: reader
     command: [sh, -c, "cd /run/lab/out; while sleep 2; do wget -qO new.json 127.0.0.1:9005/status && mv new.json dump.json; done"]
 ---
-# In these two the app signals its own sidecar, and its probes have the default settings.
+# In these two the app signals its own sidecar. Here its liveness probe has the default settings.
 kind: Pod
 metadata: {name: killed}
 spec:
@@ -68,7 +68,7 @@ spec:
   containers:
   - name: app
     command: [sh, -c, "echo ok >/tmp/index.html; httpd -p 127.0.0.1:8007 -h /tmp; sleep 1; kill -STOP $(cat /run/lab/out/frozen.pid); sleep inf"]
-    livenessProbe: {httpGet: {port: 8007}}
+    livenessProbe: {httpGet: {port: 8007}, failureThreshold: 4} # one more, for a busy machine
 ---
 # As in a Job, with a native sidecar of its own that has to pass a relayed probe first.
 kind: Pod

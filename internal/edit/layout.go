@@ -57,7 +57,8 @@ func (r *reconciler) fillBlockGap(w *yaml.Node, first entry, g gap) {
 	added := r.printer.blockEntries(g.added, indent)
 	if _, beginsLine := r.indentation(first.start); g.before == nil && !beginsLine {
 		// The first entry shares its line with a dash, and so must whatever comes first now.
-		end, rest := 0, ""
+		var end int
+		var rest string
 		if g.after != nil {
 			end, rest = g.after.start, indent
 		} else {

@@ -144,73 +144,6 @@ func (n *Node) Items() []*Node {
 	return slices.Clone(n.items)
 }
 
-// Set gives a mapping's key a value. A new key comes last. Of an old value, whatever the new one
-// also says stays as it was written.
-func (n *Node) Set(key string, value *Node) {
-	if i := n.index(key); i >= 0 {
-		n.fields[i].value = value
-		return
-	}
-	n.become(yaml.MappingNode)
-	n.fields = append(n.fields, field{String(key), value})
-}
-
-// SetBefore is Set, but puts a new key before another, if that is there.
-func (n *Node) SetBefore(key string, value *Node, other string) {
-	if i := n.index(other); i >= 0 && n.index(key) < 0 {
-		n.fields = slices.Insert(n.fields, i, field{String(key), value})
-		return
-	}
-	n.Set(key, value)
-}
-
-// Ensure gives the value of a key, and first makes it an empty mapping if it is absent or null.
-func (n *Node) Ensure(key string) *Node {
-	if n.Get(key).IsNull() {
-		n.Set(key, Map())
-	}
-	return n.Get(key)
-}
-
-// Rename gives a field another key, in place of any field that has it.
-func (n *Node) Rename(key, newKey string) {
-	if n.index(key) >= 0 && key != newKey {
-		n.Delete(newKey)
-		f := &n.fields[n.index(key)]
-		renamed := String(newKey)
-		renamed.written = f.key.written
-		f.key = renamed
-	}
-}
-
-// Delete removes a key, if it is there.
-func (n *Node) Delete(key string) {
-	if i := n.index(key); i >= 0 {
-		n.fields = slices.Delete(n.fields, i, i+1)
-	}
-}
-
-// Insert puts an item into a list, before the one at an index.
-func (n *Node) Insert(index int, item *Node) {
-	n.become(yaml.SequenceNode)
-	n.items = slices.Insert(n.items, index, item)
-}
-
-// Append puts an item at the end of a list.
-func (n *Node) Append(item *Node) { n.Insert(len(n.items), item) }
-
-// Remove takes the item at an index out of a list.
-func (n *Node) Remove(index int) { n.items = slices.Delete(n.items, index, index+1) }
-
-// become drops what a node held as another kind, such as a null.
-func (n *Node) become(kind yaml.Kind) {
-	if n.kind != kind {
-		*n = Node{kind: kind, position: n.position, written: n.written}
-	} else if n.isEmpty() {
-		n.style &^= yaml.FlowStyle // {} and [] have no other way to be written
-	}
-}
-
 // Clone copies a node and all below it.
 func (n *Node) Clone() *Node {
 	if n == nil {
@@ -225,40 +158,6 @@ func (n *Node) Clone() *Node {
 		clone.items[i] = item.Clone()
 	}
 	return &clone
-}
-
-// Equal reports whether two nodes say the same, in whatever style and order of keys.
-func (n *Node) Equal(other *Node) bool {
-	switch {
-	case n == nil || other == nil:
-		return n == other
-	case n.kind != other.kind || len(n.fields) != len(other.fields):
-		return false
-	case n.kind == yaml.ScalarNode:
-		return n.IsNull() && other.IsNull() || n.text == other.text && n.tag == other.tag && n.isString() == other.isString()
-	}
-	var byKey map[string]*Node
-	for i, f := range n.fields {
-		counterpart := other.fields[i].value
-		if other.fields[i].key.text != f.key.text {
-			if byKey == nil {
-				byKey = other.byKey()
-			}
-			counterpart = byKey[f.key.text]
-		}
-		if !f.value.Equal(counterpart) {
-			return false
-		}
-	}
-	return slices.EqualFunc(n.items, other.items, (*Node).Equal)
-}
-
-func (n *Node) byKey() map[string]*Node {
-	values := make(map[string]*Node, len(n.fields))
-	for _, f := range n.fields {
-		values[f.key.text] = f.value
-	}
-	return values
 }
 
 func (n *Node) size() int {

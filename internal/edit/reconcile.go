@@ -2,7 +2,6 @@ package edit
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -22,24 +21,6 @@ type reconciler struct {
 	firstChange *yaml.Node
 	refusedAt   *yaml.Node
 	refusal     string
-}
-
-// plan is what becomes of a collection's entries.
-type plan struct {
-	dropped []bool
-	// added has the new entries that go before each written one, and then those that go last.
-	added   [][]field
-	changed bool
-}
-
-func newPlan(entries int) *plan {
-	return &plan{dropped: make([]bool, entries), added: make([][]field, entries+1)}
-}
-
-func (p *plan) drop(i int) { p.dropped[i], p.changed = true, true }
-
-func (p *plan) add(before int, f field) {
-	p.added[before], p.changed = append(p.added[before], f), true
 }
 
 func newReconciler(f *File, root *yaml.Node, blockScalars bool) *reconciler {
@@ -117,116 +98,6 @@ func (r *reconciler) forget(w *yaml.Node) {
 			r.forget(child)
 		}
 	}
-}
-
-func (r *reconciler) planMapping(w *yaml.Node, want *Node) *plan {
-	p, wanted := newPlan(len(w.Content)/2), want.byKey()
-	// successors finds the field that a written key has become, under any name.
-	successors := map[*yaml.Node]field{}
-	winners := map[string]*yaml.Node{}
-	for _, f := range want.fields {
-		successors[f.key.written] = f
-	}
-	for pair := range slices.Chunk(w.Content, 2) {
-		if winners[pair[0].Value] = pair[0]; isMergeKey(pair[0]) {
-			clear(winners) // it may override any of them
-		}
-	}
-	// have is what the text says so far, and places has the entry that says it.
-	have, places := map[string]*Node{}, map[string]int{}
-	for i := range p.dropped {
-		key, value := w.Content[2*i], w.Content[2*i+1]
-		f, wins := successors[key]
-		if !wins && winners[key.Value] == key && wanted[key.Value] != nil {
-			f, wins = field{String(key.Value), wanted[key.Value]}, true
-		}
-		var now []field
-		if wins && key.Kind == yaml.ScalarNode {
-			now = r.updateField(p, i, key, value, f, r.isFlow(w))
-		} else {
-			now = r.keepField(p, i, key, value, wanted)
-		}
-		for _, f := range now {
-			have[f.key.text], places[f.key.text] = f.value, i
-		}
-	}
-	next := 0
-	for _, f := range want.fields {
-		switch now := have[f.key.text]; {
-		case now == nil:
-			p.add(next, f)
-		case now == f.value || now.Equal(f.value):
-			next = places[f.key.text] + 1
-		default:
-			p.add(len(p.dropped), f) // overrides a merged field
-		}
-	}
-	return p
-}
-
-func (r *reconciler) updateField(p *plan, i int, key, value *yaml.Node, f field, inFlow bool) []field {
-	if !r.value(value, f.value, inFlow) {
-		p.drop(i)
-		p.add(i, f)
-	} else if key.Value != f.key.text {
-		r.splice(key, r.start(key), r.end(key), r.printer.key(f.key))
-	} else if key.Anchor != "" {
-		r.anchors[key] = f.key
-	}
-	return []field{f}
-}
-
-// keepField leaves a merge key, or a key that another overrides, as long as it brings in nothing unwanted.
-func (r *reconciler) keepField(p *plan, i int, key, value *yaml.Node, wanted map[string]*Node) []field {
-	now, ok := r.untouched(key, value, func(now []field) bool {
-		return !slices.ContainsFunc(now, func(f field) bool { return wanted[f.key.text] == nil })
-	})
-	if !ok {
-		p.drop(i)
-		if r.keepAliases && isMergeKey(key) {
-			r.refuse(key, "this << merges in a field that should not be here")
-		}
-	}
-	return now
-}
-
-// planList pairs the items that came from the text with their places, and the others with the
-// places that are left between those.
-func (r *reconciler) planList(w *yaml.Node, want *Node) *plan {
-	p, places := newPlan(len(w.Content)), make(map[*yaml.Node]int, len(w.Content))
-	for i, item := range w.Content {
-		places[item] = i
-	}
-	next := 0
-	var others []*Node
-	settle := func(limit int) {
-		for ; next < limit; next++ {
-			if len(others) == 0 {
-				p.drop(next)
-				continue
-			}
-			if !r.value(w.Content[next], others[0], r.isFlow(w)) {
-				p.drop(next)
-				p.add(next, field{value: others[0]})
-			}
-			others = others[1:]
-		}
-		for _, item := range others {
-			p.add(limit, field{value: item})
-		}
-		others = nil
-	}
-	for _, item := range want.items {
-		if place, ok := places[item.written]; ok && place >= next {
-			settle(place)
-			others = []*Node{item}
-			settle(place + 1)
-		} else {
-			others = append(others, item)
-		}
-	}
-	settle(len(w.Content))
-	return p
 }
 
 // replaceInline puts a new value in the place of an old one, where that takes no new layout.

@@ -56,10 +56,10 @@ func (t *text) propertiesEnd(n *yaml.Node) int {
 func (t *text) body(n *yaml.Node) int { return t.nextToken(t.propertiesEnd(n)) }
 
 func (t *text) end(n *yaml.Node) int {
-	switch {
-	case n.Kind == yaml.AliasNode:
+	switch n.Kind {
+	case yaml.AliasNode:
 		return t.start(n) + 1 + len(n.Value)
-	case n.Kind == yaml.ScalarNode:
+	case yaml.ScalarNode:
 		return t.scalarEnd(n)
 	}
 	end := t.body(n) + 1
