@@ -62,7 +62,7 @@ func troubledPod() *status.Document {
 func TestDescribeTroubledPod(t *testing.T) {
 	wantText(t, describe(t, troubledPod()), `
 shop/web is not ready
-  app: readiness probe failed (4 times in a row): status 503
+  app: readiness probe failed: status 503 (4 times in a row)
     hint: db is DOWN
 
 Status:        Running, 0/1 ready, 2 restarts, age 5m
@@ -146,7 +146,7 @@ func TestDescribeBoundsListsButNotEvidence(t *testing.T) {
 	if lines := strings.Count(text, "\n"); lines > 45 || len(text) > 4000 {
 		t.Errorf("%d lines and %d bytes come before the evidence", lines, len(text))
 	}
-	wantParts(t, text, "Restarts (latest 3 of 23):", "Events (latest 10 of 100):", "exit code unknown", "…\n    hint: db is DOWN\n\nStatus:")
+	wantParts(t, text, "Restarts (latest 3 of 23):", "Events (latest 10 of 100):", "exit code unknown", "… (4 times in a row)\n    hint: db is DOWN\n\nStatus:")
 }
 
 func TestDescribeLargePodShowsItsTroubledContainers(t *testing.T) {

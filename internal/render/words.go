@@ -12,11 +12,10 @@ func attemptText(a status.Attempt) string { return cmp.Or(a.Message, string(a.Re
 
 // findingText leaves out the hint, which gets a line of its own so that no cut can take it.
 func findingText(f status.Finding) string {
-	if f.Outlook != "" {
-		f.Message += " (" + f.Outlook + ")"
+	if f.Hint = ""; f.Outlook == "" {
+		return f.String()
 	}
-	f.Hint = ""
-	return f.String()
+	return f.String() + " (" + f.Outlook + ")"
 }
 
 // usageText is such as "memory 41 MiB of 64 MiB (64%), CPU 12m of 500m (2%)".

@@ -8,6 +8,8 @@ import { containersOf, containerState, findingsOf, podState, workloadState } fro
 import { summary } from "./summary.js";
 import { badge, section, table } from "./widgets.js";
 
+const MOST_LARGE_MARKS = 50;
+
 const podLink = (name) => `#${new URLSearchParams({ pod: name })}`;
 
 const fullName = ({ namespace, name }) => (namespace === "default" ? name : [h("span.muted", null, `${namespace} / `), name]);
@@ -39,7 +41,7 @@ function workloadRow(w, pods) {
   return h("article.workload", { key: `${w.kind} ${w.namespace} ${w.name}`, "data-workload": w.name },
     h("div", null, h("div.name", null, h("h3", null, fullName(w)), h("span.tag", null, w.kind)),
       h("div.muted.parts", null, workloadCounts(w).map((text) => text && h("span", null, text)))),
-    h("div.replicas", null, w.pods.map((name) => pods.has(name) && replica(pods.get(name), old.has(name)))),
+    h("div.replicas", { class: w.pods.length > MOST_LARGE_MARKS && "many" }, w.pods.map((name) => pods.has(name) && replica(pods.get(name), old.has(name)))),
     h("div.progress", null, badge(workloadState(w)), h("div.muted", null, w.message)),
     w.warnings?.map((text) => h("div.remark.warn", null, text)));
 }
