@@ -1,85 +1,77 @@
 package main
 
 import (
-	"bufio"
-	"fmt"
-	"io"
+	"errors"
 	"slices"
-	"text/tabwriter"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/lint/gate"
 )
 
 func newLintCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "lint",
+		Use:   "lint [PATH...]",
 		Short: "Find dangerous or useless probe settings",
-		Long: `Find dangerous or useless probe and life-cycle settings in every workload of the input.
+		Long: `Find dangerous or useless probe and life-cycle settings in files and directories.
+Under a PATH, what is no whole manifest is skipped and counted. A file given with -f must be valid.
 It exits 1 on a finding at or above --fail-on.
 
-A workload silences rules with the annotation probe-agent/lint-disable: RULE,RULE.`,
-		Example: `  probe-agent lint -f deployment.yaml --startup-time 45s
+A repository's settings go in .probe-agent.yaml. A workload silences rules with the annotation
+probe-agent/lint-disable: RULE,RULE.`,
+		Example: `  probe-agent lint .
+  probe-agent lint --fix deploy/
+  probe-agent lint -f deployment.yaml --startup-time 45s
   helm template ./chart | probe-agent lint -f - -o sarif`,
-		Args: noArguments,
+		Args: func(_ *cobra.Command, paths []string) error {
+			if i := slices.IndexFunc(paths, func(path string) bool { return strings.Contains(path, "://") }); i >= 0 {
+				return strayArgument(paths[i], "")
+			}
+			return nil
+		},
 	}
-	in, format := addInputFlags(cmd), addOutputFlag(cmd, "sarif")
-	var opts lint.Options
-	failOn := newChoice("warning", "note", "error")
-	flags := cmd.Flags()
+	in, format, flags := addInputFlags(cmd), addOutputFlag(cmd, "sarif"), cmd.Flags()
+	opts := gate.Options{Rules: lint.Options{Severities: map[string]lint.Severity{}}}
+	failOn := newChoice("warning", "note", "error", "none")
 	flags.Var(failOn, "fail-on", "least severity that makes the exit status 1")
-	flags.StringSliceVar(&opts.Disabled, "disable", nil, "`rules` to leave out, separated by commas (repeatable)")
-	flags.DurationVar(&opts.StartupTime, "startup-time", 0, "how long the app may take to start, to check that the probes allow it")
+	failOn.complete(cmd, "fail-on")
+	flags.StringSliceVar(&opts.Rules.Disabled, "disable", nil, "`rules` to leave out, separated by commas (repeatable)")
+	flags.Func("severity", "give a rule another severity, as `RULE=SEVERITY` (repeatable)", func(value string) error {
+		rule, severity, ok := strings.Cut(value, "=")
+		if !ok {
+			return errors.New("must be RULE=SEVERITY, such as agent-only=error")
+		}
+		return gate.SetSeverity(opts.Rules.Severities, rule, severity)
+	})
+	flags.DurationVar(&opts.Rules.StartupTime, "startup-time", 0, "how long the app may take to start, to check that the probes allow it")
+	flags.StringVar(&opts.SettingsFile, "settings", "", "settings `file` (default: the nearest .probe-agent.yaml)")
+	flags.StringVar(&opts.Baseline, "baseline", "", "`file` of accepted findings, so that only new ones count")
+	flags.StringVar(&opts.WriteBaseline, "write-baseline", "", "accept the present findings, and write them to this `file`")
+	flags.BoolVar(&opts.Fix, "fix", false, "make the changes that have one right answer, in place")
 	listRules := flags.Bool("rules", false, "list the rules and exit")
-	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOn.allowed, cobra.ShellCompDirectiveNoFileComp))
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		if *listRules {
-			return writeRules(cmd.OutOrStdout())
+			return gate.WriteRules(cmd.OutOrStdout())
 		}
-		threshold, err := lint.ParseSeverity(failOn.value)
+		if opts.Input, err = in.parsed(); err != nil {
+			return err
+		}
+		opts.Paths = paths
+		report, err := gate.Run(opts)
 		if err != nil {
 			return err
 		}
-		if err := opts.Validate(); err != nil {
+		if err := errors.Join(report.Write(cmd.OutOrStdout(), cmd.ErrOrStderr(), format.value, agentVersion()), report.Err); err != nil || failOn.value == "none" {
 			return err
 		}
-		pods, warnings, err := in.all()
+		least, err := lint.ParseSeverity(failOn.value)
 		if err != nil {
 			return err
 		}
-		printWarnings(cmd, warnings)
-		if len(pods) == 0 {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning: the input has no workload to lint")
-		}
-		findings := lint.Run(pods, opts)
-		if err := writeFindings(cmd.OutOrStdout(), findings, format.value); err != nil {
-			return err
-		}
-		return failedUnless(!slices.ContainsFunc(findings, func(f lint.Finding) bool { return f.Severity >= threshold }))
+		return failedUnless(!report.Fails(least))
 	}
 	return cmd
-}
-
-func writeFindings(w io.Writer, findings []lint.Finding, format string) error {
-	switch format {
-	case "json":
-		return lint.WriteJSON(w, findings)
-	case "sarif":
-		return lint.WriteSARIF(w, findings, agentVersion())
-	}
-	out := bufio.NewWriter(w)
-	if err := lint.WriteText(out, findings); err != nil {
-		return err
-	}
-	return out.Flush()
-}
-
-func writeRules(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, rule := range lint.Rules() {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", rule.ID, rule.Severity, rule.Summary)
-	}
-	return table.Flush()
 }

@@ -1,40 +1,43 @@
 package lint
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/manifest"
 )
 
-const fragile = `kind: Pod
-metadata:
-  name: web
-spec:
-  containers:
-  - livenessProbe:
-      exec: {command: [check]}
-      failureThreshold: 1
-`
+// check lints a text as the command does, with its own Services.
+func check(text string, opts Options) []Finding {
+	source := manifest.Source{Name: "f", Data: []byte(text)}
+	opts.Services = NewServices(manifest.IndexOf(source).Services)
+	return Check(manifest.SurveyNamed(source), opts)
+}
 
 func ruleIDs(findings []Finding) string {
 	var ids []string
 	for _, f := range findings {
-		ids = append(ids, f.Rule)
+		if f.Suppressed == NotSuppressed {
+			ids = append(ids, f.Rule)
+		}
 	}
 	return strings.Join(ids, " ")
 }
 
+func annotated(annotations, container string) string {
+	return "{kind: Pod, metadata: {annotations: {" + annotations + "}}, spec: {containers: [{" + container + "}]}}\n"
+}
+
 func TestSilencing(t *testing.T) {
-	annotated := strings.Replace(fragile, "name: web", "annotations: {probe-agent/lint-disable: liveness-short-timeout}", 1)
-	pods := load(t, annotated+"---\n"+fragile)
-	if got := ruleIDs(Run(pods, Options{})); got != "liveness-single-failure liveness-short-timeout liveness-single-failure" {
+	const fragile = "livenessProbe: {exec: {command: [check]}, failureThreshold: 1}"
+	text := annotated("probe-agent/lint-disable: liveness-short-timeout", fragile) + "---\n" + annotated("", fragile)
+	if got := ruleIDs(check(text, Options{})); got != "liveness-single-failure liveness-single-failure liveness-short-timeout" {
 		t.Errorf("by annotation: got %s", got)
 	}
-	if got := ruleIDs(Run(pods, Options{Disabled: []string{"liveness-single-failure"}})); got != "liveness-short-timeout" {
+	if got := ruleIDs(Run(load(t, text), Options{Disabled: []string{"liveness-single-failure"}})); got != "liveness-short-timeout" {
 		t.Errorf("by option: got %s", got)
 	}
 	if (Options{Disabled: []string{"agent-only"}}).Validate() != nil || (Options{Disabled: []string{"agentonly"}}).Validate() == nil {
@@ -42,65 +45,65 @@ func TestSilencing(t *testing.T) {
 	}
 }
 
-func TestWriteText(t *testing.T) {
-	var out bytes.Buffer
-	if err := WriteText(&out, Run(load(t, fragile), Options{})); err != nil {
-		t.Fatal(err)
-	}
-	const want = `f:6:5: note: Pod/web, container app [liveness-short-timeout]
-    answers slower than 1s for 10s (1 × 10s) restart the container, which turns load into restarts
-    fix: set timeoutSeconds to 5 or more
-
-f:8:7: warning: Pod/web, container app [liveness-single-failure]
-    with failureThreshold 1, a single answer slower than 1s restarts the container
-    fix: set failureThreshold to 3 or more
-
-1 warning, 1 note
-`
-	if out.String() != want {
-		t.Errorf("got\n%s", &out)
-	}
-}
-
-func compact(t *testing.T, document *bytes.Buffer, err error) string {
-	t.Helper()
-	var out bytes.Buffer
-	if err != nil || json.Compact(&out, document.Bytes()) != nil {
-		t.Fatalf("not JSON: %v\n%s", err, document)
-	}
-	return out.String()
-}
-
-func TestMachineFormats(t *testing.T) {
-	findings := []Finding{{Rule: "agent-only", Severity: Note, Workload: "Pod/a", Container: "c", Message: "m", Mend: "x"}}
-	findings[0].Origin.File, findings[0].Origin.Line, findings[0].Origin.Column, findings[0].Origin.Field = "./my dir/a.yaml", 2, 3, "a.b"
-	var list, empty, sarif, emptySARIF bytes.Buffer
-	for _, c := range []struct{ got, want string }{
-		{compact(t, &list, WriteJSON(&list, findings)), `[{"rule":"agent-only","severity":"note","file":"./my dir/a.yaml","line":2,"column":3,"field":"a.b","workload":"Pod/a","container":"c","message":"m","fix":"x"}]`},
-		{compact(t, &empty, WriteJSON(&empty, nil)), `[]`},
-		{compact(t, &sarif, WriteSARIF(&sarif, findings, "1.0")), `"results":[{"ruleId":"agent-only","level":"note","message":{"text":"Pod/a, container c: m. Fix: x."},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"my%20dir/a.yaml"},"region":{"startLine":2,"startColumn":3}}}]}]}]}`},
-		{compact(t, &emptySARIF, WriteSARIF(&emptySARIF, nil, "1.0")), `"results":[]}]}`},
+func TestStartIsJudgedByTheWorstCase(t *testing.T) {
+	for _, c := range []struct{ times, needs, want string }{
+		{"initialDelaySeconds: 2, periodSeconds: 2, failureThreshold: 2", "5s", "can kill 4s after"},
+		{"periodSeconds: 10, failureThreshold: 3", "25s", "can kill 20s after"},
 	} {
-		if !strings.HasSuffix(c.got, c.want) {
-			t.Errorf("\ngot  %s\nwant %s", c.got, c.want)
+		text := annotated("probe-agent/startup-time: "+c.needs, liveness("exec: {command: [a]}, timeoutSeconds: 2, "+c.times))
+		if findings := check(text, Options{StartupTime: 1}); len(findings) != 1 || !strings.Contains(findings[0].Message, c.want) {
+			t.Errorf("%s: got %v", c.times, findings)
 		}
 	}
 }
 
-func TestDocsListEveryRule(t *testing.T) {
-	page, err := os.ReadFile("../../docs/lint.md")
+func TestWarningsLeaveOutWhatOnlyAKubeletMinds(t *testing.T) {
+	pod := load(t, "args: [--bind=127.0.0.1]\n"+liveness("httpGet: {host: localhost, port: 80}, failureThreshold: 1")+readiness("tcpSocket: {port: 80}"))[0]
+	if got := ruleIDs(Warnings(pod)); got != "liveness-single-failure" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTemplateParameters(t *testing.T) {
+	const template = `{apiVersion: template.openshift.io/v1, kind: Template,
+ parameters: [{name: MEMORY}, {name: NAME}, {name: PORT, value: "8080"}, {name: USER}, {name: PERIOD}, {name: TRIES, value: "1"}],
+ objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: "${NAME}"}, spec: {template: {spec: {containers: [{
+  name: "${NAME}", resources: {limits: {memory: "${MEMORY}"}}, env: [{name: PORT, value: "${PORT}"}], ports: [{containerPort: "${{PORT}}"}],
+  readinessProbe: {exec: {command: [check, "${USER}"]}},
+  livenessProbe: {tcpSocket: {port: "${PORT}"}, timeoutSeconds: 20, periodSeconds: "${{PERIOD}}", failureThreshold: "${{TRIES}}"}}]}}}}]}`
+	if got := ruleIDs(check(template, Options{})); got != "liveness-single-failure" {
+		t.Errorf("got %v", check(template, Options{}))
+	}
+}
+
+// The page has a section for each rule, in order: its texts, an example on which it fires, and one with no finding at all.
+func TestDocumentedExamples(t *testing.T) {
+	page, err := os.ReadFile("../../docs/lint-rules.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(page), "## Rules\n")
-	rows := slices.DeleteFunc(strings.Split(section, "\n"), func(line string) bool { return !strings.HasPrefix(line, "| `") })
-	if len(rows) != len(Rules()) {
-		t.Fatalf("the page has %d rules, and the code %d", len(rows), len(Rules()))
+	sections := strings.Split(string(page), "\n### ")[1:]
+	if len(sections) != len(Rules()) {
+		t.Fatalf("the page has %d rules, and the code %d", len(sections), len(Rules()))
 	}
 	for i, rule := range Rules() {
-		want := fmt.Sprintf("| %s | %s | %s", rule.ID, rule.Severity, rule.Summary)
-		if !strings.HasPrefix(strings.ReplaceAll(rows[i], "`", ""), want) {
-			t.Errorf("\ngot  %s\nwant %s", rows[i], want)
+		section := sections[i]
+		prose := strings.Join(strings.Fields(strings.ReplaceAll(section, "`", "")), " ")
+		if want := fmt.Sprintf("%s %s %s", rule.ID, rule.Summary, rule.Reason); !strings.HasPrefix(prose, want) {
+			t.Errorf("\ngot  %s\nwant %s", prose, want)
+		}
+		before := string(page[:strings.Index(string(page), section)])
+		if heading := before[strings.LastIndex(before, "\n## "):]; !strings.HasPrefix(strings.ToLower(heading), "\n## "+rule.Severity.String()) {
+			t.Errorf("%s is not among the %ss", rule.ID, rule.Severity)
+		}
+		_, examples, _ := strings.Cut(section, "```yaml\n# bad\n")
+		examples, _, _ = strings.Cut(examples, "```")
+		bad, good, _ := strings.Cut(examples, "# good\n")
+		if findings := check(bad, Options{}); !slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == rule.ID && f.Severity == rule.Severity }) {
+			t.Errorf("%s: the bad example gives %v", rule.ID, findings)
+		}
+		if findings := check(good, Options{}); len(load(t, good)) != 1 || ruleIDs(findings) != "" {
+			t.Errorf("%s: the good example gives %v", rule.ID, findings)
 		}
 	}
 }

@@ -132,7 +132,8 @@ func answersForOthers(c *spec.Container, a spec.Action) bool {
 
 func wrongProtocol(s subject) (remarks []remark) {
 	for _, a := range s.probeParts {
-		if port := podPort(a.Action); port != 0 {
+		// In what cannot be run as it is, a template may stand for the scheme.
+		if port := podPort(a.Action); port != 0 && len(s.Unrunnable) == 0 {
 			if problem, mend := protocolMismatch(a.Action, port, s.ports[port]); problem != "" {
 				remarks = append(remarks, s.at(a.field+".port", fmt.Sprintf("%s %s, so it fails however well the app is", a.title, problem), mend)...)
 			}

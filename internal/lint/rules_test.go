@@ -23,7 +23,18 @@ func workload(kind, container string) string {
 	return "{kind: " + kind + ", spec: {template: {spec: {containers: [{" + container + "}]}}}}"
 }
 
+// selected is a workload that service selects.
+func selected(kind, container string) string {
+	return strings.Replace(workload(kind, container), "template: {", "template: {metadata: {labels: {app: a, tier: b}}, ", 1) + "\n"
+}
+
+func service(fields string) string {
+	return "\n---\n{kind: Service, metadata: {name: s}, spec: {" + fields + " selector: {app: a}, ports: [{port: 80}]}}\n"
+}
+
 func liveness(fields string) string { return "livenessProbe: {" + fields + "}\n" }
+
+func portNamed(name string) string { return strings.Replace(ports, "web", name, 1) }
 
 func readiness(fields string) string { return "readinessProbe: {" + fields + "}\n" }
 
@@ -32,6 +43,7 @@ func execProbe(command string) string { return liveness("exec: {command: [" + co
 func preStop(handler string) string { return "lifecycle: {preStop: {" + handler + "}}\n" }
 
 const (
+	pod   = "kind: Pod\nspec:\n  containers:\n  - args: "
 	get   = "httpGet: {port: 80}"
 	ports = "ports: [{name: web, containerPort: 80}]\n"
 )
@@ -43,6 +55,117 @@ type ruleCase struct {
 }
 
 var ruleCases = map[string]ruleCase{
+	"invalid": {
+		fires: []string{liveness(get + ", successThreshold: 2"), "a: [", workload("Job", "name: A") + "\n---\n" + workload("Job", "")},
+		quiet: []string{liveness(get)},
+		want:  "livenessProbe.successThreshold: livenessProbe.successThreshold: is 2; must be 1 for a liveness probe; correct it; until then, nothing else in this document is checked",
+	},
+	"kubectl-syntax": {
+		fires: []string{
+			pod + "[curl, http://x/health?full=1]\n", pod + "[a]\n\t\n", pod + "\n    -\ta\n", pod + `["\/"]`, pod + "[:80]", pod + "&a.b [a]", pod + "[a]\n\t# b\n",
+			"--- " + workload("Job", ""),
+		},
+		quiet: []string{pod + "['http://x/?a', \"\\\\/\"]", pod + "\t[a,\n\tb]", pod + "&a [a]", `{"kind": "Pod", "spec": {"containers": [{"image": "\/"}]}}`, execProbe("a?b")},
+		want:  ": kubectl refuses this YAML: did not find expected ',' or ']'; within [ ] or { }, put a value that holds ? in quotes",
+	},
+	"broken-relay": {
+		fires: []string{liveness("grpc: {port: 1, service: relay/app/liveness}")},
+		quiet: []string{liveness("grpc: {port: 1, service: relay/v1}"), "containers: [{" + liveness("grpc: {port: 1, service: relay/app/liveness}") + "}, {name: b, args: [--relay, app/liveness]}]"},
+		want:  "livenessProbe.grpc.service: no container of this pod has --relay app/liveness, so the liveness probe always fails; run inject on the original manifest again",
+	},
+	"liveness-checks-dependencies": {
+		fires: []string{
+			liveness("httpGet: {port: 1, path: /actuator/health}"), liveness("httpGet: {port: 1, path: /shop/actuator/health/}"), liveness("httpGet: {port: 1, path: /q/health}"),
+			execProbe("curl, -f, 'localhost:$(PORT)/actuator/health'"), execProbe("wget, -qO-, 'http://localhost:9200/_cluster/health'"), liveness("httpGet: {port: 1, path: /health/db}"),
+			liveness("httpGet: {port: 1, path: '/health?deep=1'}"), execProbe("etcdctl, endpoint, health"),
+		},
+		quiet: []string{
+			liveness("httpGet: {port: 1, path: /actuator/health/liveness}"), readiness("httpGet: {port: 1, path: /actuator/health}"), liveness("httpGet: {port: 1, path: /health}"),
+			liveness("httpGet: {port: 1, path: '/_cluster/health?local=true'}"), liveness("httpGet: {port: 1, path: '/health?full=false'}"),
+		},
+		want: `livenessProbe.httpGet.path: "/actuator/health" sums up every Spring Boot health indicator, databases and brokers too, so an outage of 20s of one of them can restart every replica; request /actuator/health/liveness`,
+	},
+	"start-exceeds-deadline": {
+		fires: []string{workload("Deployment", "startupProbe: {"+get+", failureThreshold: 90}"), workload("Deployment", readiness(get+", initialDelaySeconds: 600"))},
+		quiet: []string{workload("Deployment", "startupProbe: {"+get+", failureThreshold: 60}"), workload("StatefulSet", "startupProbe: {"+get+", failureThreshold: 90}")},
+		want:  "spec.template.spec.containers[0].startupProbe: the startup probe allows up to 900s, and the rollout counts as failed after a progressDeadlineSeconds of 600; raise progressDeadlineSeconds to 960 or more, or allow less",
+	},
+	"probe-cannot-fail": {
+		fires: []string{
+			execProbe("curl, -s, localhost"), execProbe("sh, -c, 'curl -so /dev/null localhost || exit 1'"), execProbe("sh, -c, 'check || true'"), execProbe("'true'"),
+			execProbe("sh, -c, 'ps aux | grep app'"), execProbe("ps, -ef, '|', grep, -q, app"), execProbe("sh, -c, 'check | tee /dev/stderr'"), execProbe("sh, -c, 'pgrep -f app || exit 1'"),
+			execProbe("timeout, '5', bash, -c, 'check; exit 0'"), liveness(`httpGet: {port: 1, expectStatus: ["200-599"]}`),
+		},
+		quiet: []string{
+			execProbe("curl, -sSf, localhost"), execProbe("sh, -c, 'curl -s localhost | grep -q ok'"), execProbe(`sh, -c, '[ "$(curl -s localhost)" = ok ]'`), execProbe("wget, localhost"),
+			execProbe("sh, -c, 'ps aux | grep [a]pp'"), execProbe("sh, -c, 'ps aux | grep app | grep -v grep'"), execProbe("pgrep, -f, app"), execProbe("bash, -c, 'echo >/dev/tcp/localhost/80'"),
+			execProbe("sh, -ec, 'check; echo ok'"), preStop("exec: {command: [sh, -c, 'drain || true']}"), liveness(`httpGet: {port: 1, expectStatus: [200, 503]}`),
+		},
+		want: "livenessProbe.exec.command: in the liveness probe, curl exits 0 on any HTTP status, 500 and 503 too; add --fail, or use httpGet",
+	},
+	"probe-targets-node": {
+		fires: []string{liveness("httpGet: {host: localhost, port: 1}"), readiness("tcpSocket: {host: 127.0.0.1, port: 1}"), preStop("httpGet: {host: 0.0.0.0, port: 1}"), liveness("httpGet: {host: '::1', port: 1}")},
+		quiet: []string{"hostNetwork: true\ncontainers: [{" + liveness("httpGet: {host: localhost, port: 1}") + "}]", liveness("httpGet: {host: localhost, port: 1, expectBody: a}"), liveness(get)},
+		want:  `livenessProbe.httpGet.host: the kubelet connects from the node, so with host "localhost" the liveness probe reaches the node and not this pod; drop host, which defaults to the pod's address; for an app that listens on loopback alone, use exec`,
+	},
+	"listens-on-loopback": {
+		fires: []string{
+			"env: [{name: HOST, value: 127.0.0.1}]\n" + liveness(get) + readiness(get), "args: [--listen=127.0.0.1:80]\n" + liveness(get), "command: [gunicorn, -b, 'localhost:80']\n" + liveness(get),
+			"command: [sh, -c, 'migrate --host 0.0.0.0; exec uvicorn --host 127.0.0.1']\n" + liveness(get), "env: [{name: ASPNETCORE_URLS, value: 'http://localhost:80'}]\n" + liveness(get),
+			"args: [-Dserver.address=127.0.0.1]\n" + liveness(get),
+		},
+		quiet: []string{
+			"env: [{name: DB_HOST, value: 127.0.0.1}]\n" + liveness(get), "args: [--metrics-addr=127.0.0.1:81]\n" + liveness(get), "args: [--host=127.0.0.1]\n" + execProbe("a"),
+			"args: [--host=localhost, '--listen=:80']\n" + liveness(get), "env: [{name: PUBLIC_URL, value: 'http://localhost:80'}]\n" + liveness(get),
+		},
+		want: `env[0]: with "HOST=127.0.0.1" the app listens on loopback alone, and the liveness probe connects to port 80 of the pod's address; listen on 0.0.0.0, or probe with exec`,
+	},
+	"wrong-protocol": {
+		fires: []string{
+			portNamed("https") + liveness(get), portNamed("grpc-api") + liveness(get), portNamed("https") + liveness("grpc: {port: 80}"), portNamed("redis") + liveness(get),
+			"ports: [{containerPort: 53, protocol: UDP}]\n" + liveness("tcpSocket: {port: 53}"), liveness("httpGet: {port: 443}"),
+		},
+		quiet: []string{
+			portNamed("https") + liveness("httpGet: {port: 80, scheme: HTTPS}"), portNamed("https") + liveness("tcpSocket: {port: 80}"), portNamed("grpc-web") + liveness(get),
+			"ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53}]\n" + liveness("tcpSocket: {port: 53}"),
+		},
+		want: "livenessProbe.httpGet.port: the liveness probe speaks plain HTTP to port 80, which is named https, so it fails however well the app is; set scheme: HTTPS",
+	},
+	"other-container-port": {
+		fires: []string{"containers: [{name: web, " + ports + "}, {" + liveness(get) + "}]"},
+		quiet: []string{"containers: [{name: healthz, " + ports + "}, {" + liveness(get) + "}]", "containers: [{name: web, " + ports + "}, {args: [--port=80], " + liveness(get) + "}]", ports + liveness(get)},
+		want:  "containers[1].livenessProbe.httpGet.port: port 80 is container web's, so the liveness probe judges that container and not this one; aim at a port of this container or, if it does listen there, declare the port in it",
+	},
+	"unexpanded-variable": {
+		fires: []string{
+			liveness("httpGet: {port: 1, path: $(ROOT)/health}"), "env: [{name: ROOT}]\n" + liveness("httpGet: {port: 1, path: '${ROOT}/health'}"), liveness("tcpSocket: {port: 1, host: $(POD_IP)}"),
+			liveness("httpGet: {port: 1, httpHeaders: [{name: A, value: $(TOKEN)}]}"), "env: [{name: A, value: a}]\n" + preStop("exec: {command: [drain, $(A)]}"),
+			"env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]\n" + execProbe("check, $(POD_IP)"),
+		},
+		quiet: []string{
+			"env: [{name: A, value: a}]\n" + execProbe("check, $(A)"), execProbe("sh, -c, 'check $(hostname)'"), liveness("httpGet: {port: 1, path: '/$metadata/${ROOT}'}"),
+			"lifecycle: {onProbeFailure: {exec: {command: [jstack, $(PROBE_AGENT_PID)]}}}",
+		},
+		want: "livenessProbe.httpGet.path: variables are not expanded in path, so the liveness probe uses the name and not the value; write the value out, or use exec",
+	},
+	"exec-split-wrongly": {
+		fires: []string{
+			execProbe("sh, -c, curl, -f, localhost"), execProbe("bash, 'curl -f localhost'"), execProbe("pg_isready, '-U postgres'"), execProbe("CMD-SHELL, 'check | grep ok'"),
+			execProbe(`sh, -c, '"check now"'`), execProbe(`pg_isready, -U, '"app"'`),
+		},
+		quiet: []string{execProbe(`sh, -c, 'check "$1"', sh, a`), execProbe("curl, -H, 'Host: a', '--user-agent=a b'"), execProbe("sh, check.sh, 'a b'"), execProbe(`grep, '"ok"', f`)},
+		want:  `livenessProbe.exec.command: in the liveness probe, the shell runs only "curl", and ignores the words after it; join the script into the one item after -c`,
+	},
+	"no-grace-period": {
+		fires: []string{"{kind: Pod, spec: {terminationGracePeriodSeconds: 0, containers: [{}, {name: b}]}}"},
+		quiet: []string{"{kind: Pod, spec: {terminationGracePeriodSeconds: 1, containers: [{}]}}"},
+		want:  "spec.terminationGracePeriodSeconds: with a grace period of 0 no preStop hook runs, and the app is killed at most 2s after the stop signal, whatever it is doing; drop the field, or set it to the time that the longest request or task takes",
+	},
+	"bad-annotation": {
+		fires: []string{annotated("probe-agent/lint-disable: 'agent-only,no-prestp'", ""), annotated("probe-agent/startup-time: '45'", ""), annotated("probe-agent/lint-disabled: agent-only", "")},
+		quiet: []string{annotated("probe-agent/lint-disable: 'agent-only no-prestop', probe-agent/startup-time: 2m, probe-agent/inject: 'false'", "")},
+		want:  `metadata.annotations.probe-agent/lint-disable: no rule is named "no-prestp"; did you mean no-prestop?; correct the name, or take it out of probe-agent/lint-disable`,
+	},
 	"undeclared-port-name": {
 		fires: []string{ports + liveness("httpGet: {port: http}"), preStop("httpGet: {port: web}")},
 		quiet: []string{ports + liveness("httpGet: {port: web}"), liveness(get)},
@@ -54,20 +177,32 @@ var ruleCases = map[string]ruleCase{
 		want:  "lifecycle.postStart.tcpSocket: hooks do not support tcpSocket, so the postStart hook always fails and the container is killed after every start; use exec, httpGet or sleep",
 	},
 	"no-readiness-probe": {
-		fires: []string{"image: a\n" + ports, liveness(get)},
+		fires: []string{"image: a\n" + ports, liveness(get), selected("Deployment", "") + service(""),
+			selected("Deployment", ports) + "---\n" + workload("Deployment", ports) + service("")},
 		quiet: []string{
+			workload("Deployment", ports) + service(""), selected("Deployment", ports) + service("publishNotReadyAddresses: true,"),
+			selected("Deployment", "ports: [{name: metrics, containerPort: 80}]") + service(""), liveness("httpGet: {socket: /s, port: 80}"),
+			selected("Deployment", ports+"}, {name: b, "+readiness(get)) + service(""),
 			ports + readiness(get), execProbe("a"), workload("Job", ports), "{containers: [{}], initContainers: [{name: i, " + ports + "}]}",
 			"image: a\nports: [{name: http-metrics, containerPort: 1}, {containerPort: 53, protocol: UDP}]",
 		},
 		want: "ports: with no readiness probe, port 80 gets traffic from the moment that it starts, before it listens, and also while it cannot serve; add a readinessProbe, at the least tcpSocket: {port: 80}",
 	},
 	"liveness-other-host": {
-		fires: []string{liveness("tcpSocket: {host: db, port: 1}"), execProbe("sh, -c, 'curl -f http://10.0.0.1:80/ || exit 1'")},
+		fires: []string{liveness("tcpSocket: {host: db, port: 1}"), execProbe("sh, -c, 'curl -f http://10.0.0.1:80/ || exit 1'"),
+			execProbe("pg_isready, -h, db"), execProbe("nc, -z, -w, '2', other, '5432'"), execProbe("sh, -c, 'mysqladmin ping -hdb'"), execProbe("ping, -c, '1', gateway"),
+			execProbe("redis-cli, -u, 'redis://u:p@cache:6379', ping"), execProbe("bash, -c, '</dev/tcp/db/5432'"), execProbe("curl, -f, api:8080/health"),
+			execProbe("psql, 'dbname=a host=db'"), execProbe("grpc_health_probe, -addr=api:9000"), "env: [{name: DB, value: db}]\n" + execProbe("sh, -c, 'pg_isready -h \"$DB\"'"),
+			liveness("allOf: [{file: {path: /a}}, {tcpSocket: {host: db, port: 1}}]")},
 		quiet: []string{
 			liveness("httpGet: {host: '::1', port: 1}"), liveness("httpGet: {host: localhost, port: 1}"), readiness("tcpSocket: {host: db, port: 1}"),
+			execProbe("pg_isready, -h, 127.0.0.1"), execProbe("pg_isready, -h, /run/postgresql"), execProbe("sh, -c, 'redis-cli -h $(hostname) ping'"),
+			execProbe("nc, -z, localhost, '80'"), execProbe("dig, '@127.0.0.1', example.com"), execProbe("grpc_health_probe, '-addr=:9000'"), execProbe("df, -h, data"),
+			execProbe("curl, -H, 'Host:80', -o, out/x, 'localhost:80'"), liveness("httpGet: {socket: /s, host: app}"),
+			"env: [{name: ME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]\n" + execProbe("sh, -c, 'pg_isready -h $ME'"),
 			execProbe("curl, 'http://$(POD_IP)/'"), execProbe("curl, --unix-socket, /s, 'http://app/'"),
 		},
-		want: `livenessProbe.tcpSocket.host: liveness checks "db", so an outage of 30s there restarts every replica, which mends nothing; aim liveness at the container itself, and leave dependencies to readiness`,
+		want: `livenessProbe.tcpSocket.host: liveness checks "db", so an outage of 20s there can restart every replica, which mends nothing; aim liveness at the container itself, and leave dependencies to readiness`,
 	},
 	"liveness-single-failure": {
 		fires: []string{liveness(get + ", failureThreshold: 1")},
@@ -77,26 +212,26 @@ var ruleCases = map[string]ruleCase{
 	"liveness-before-readiness": {
 		fires: []string{ports + liveness("httpGet: {port: web}, periodSeconds: 5") + readiness(get)},
 		quiet: []string{liveness(get) + readiness(get), liveness("httpGet: {port: 80, path: /live}, periodSeconds: 5") + readiness(get)},
-		want:  "livenessProbe: on the same check, liveness kills after 15s (3 × 5s) and readiness stops traffic only after 30s (3 × 10s), so the container dies with requests in flight; set the liveness failureThreshold to 12 or more, or give liveness a check of its own",
+		want:  "livenessProbe: on the same check, liveness kills after 10s to 15s and readiness stops traffic only after 20s to 30s, so the container dies with requests in flight; set the liveness failureThreshold to 13 or more, or give liveness a check of its own",
 	},
 	"start-not-covered": {
-		fires: []string{liveness(get + ", initialDelaySeconds: 14"), "startupProbe: {" + get + "}\n" + liveness(get+", initialDelaySeconds: 99")},
+		fires: []string{liveness(get + ", initialDelaySeconds: 24"), "startupProbe: {" + get + "}\n" + liveness(get+", initialDelaySeconds: 99")},
 		quiet: []string{
-			liveness(get + ", initialDelaySeconds: 15"), readiness(get), "startupProbe: {" + get + ", failureThreshold: 5}\n" + liveness(get),
+			liveness(get + ", initialDelaySeconds: 25"), readiness(get), "startupProbe: {" + get + ", failureThreshold: 6}\n" + liveness(get),
 			liveness(get + ", periodSeconds: 2147483647, failureThreshold: 2147483647"),
 		},
-		want: "livenessProbe: the liveness probe allows at most 44s to start (14s + 3 × 10s), so an app that needs 45s is killed each time before it is up; add a startupProbe with the liveness check, periodSeconds: 5 and failureThreshold: 14",
+		want: "livenessProbe: the liveness probe can kill 44s after the start (delay 24s, period 10s, threshold 3), so an app that needs 45s may never come up; add a startupProbe with the liveness check, periodSeconds: 5 and failureThreshold: 15",
 	},
 	"prestop-uses-grace": {
 		fires: []string{
-			preStop("sleep: {seconds: 30}"), preStop("exec: {command: [/bin/sleep, 1m]}"), preStop("exec: {command: [sh, -c, 'sleep 20; drain && sleep 15']}"),
+			preStop("sleep: {seconds: 29}"), preStop("sleep: {seconds: 30}"), preStop("exec: {command: [/bin/sleep, 1m]}"), preStop("exec: {command: [sh, -c, 'sleep 20; drain && sleep 15']}"),
 			preStop("sleep: {seconds: 5}") + liveness(get+", terminationGracePeriodSeconds: 5"),
 		},
 		quiet: []string{
-			preStop("sleep: {seconds: 29}"), preStop(get), preStop("exec: {command: [sh, -c, 'if busy; then\n\n sleep 60; fi']}"),
+			preStop("sleep: {seconds: 25}"), preStop(get), preStop("exec: {command: [sh, -c, 'if busy; then\n\n sleep 60; fi']}"),
 			preStop("exec: {command: [sh, -c, 'sleep $WAIT']}"), "terminationGracePeriodSeconds: 90\n" + preStop("sleep: {seconds: 60}"),
 		},
-		want: "lifecycle.preStop: preStop sleeps 30s, which uses up the pod's grace period of 30s, so the app gets only 2s between the stop signal and SIGKILL; shorten the sleep, or raise the pod's terminationGracePeriodSeconds to 60",
+		want: "lifecycle.preStop: preStop sleeps 29s of the pod's grace period of 30s, so the app gets only 2s between the stop signal and SIGKILL; shorten the sleep, or raise the pod's terminationGracePeriodSeconds to 59",
 	},
 	"shell-syntax-without-shell": {
 		fires: []string{
@@ -113,31 +248,31 @@ var ruleCases = map[string]ruleCase{
 	"liveness-same-as-readiness": {
 		fires: []string{liveness("grpc: {port: 1}") + readiness("grpc: {port: 1}")},
 		quiet: []string{liveness(get+", failureThreshold: 6") + readiness(get), liveness("grpc: {port: 1}") + readiness("grpc: {port: 1, service: a}")},
-		want:  "livenessProbe: liveness and readiness make the same check and both act after 30s (3 × 10s), so an overloaded container is restarted before it can recover without traffic; set the liveness failureThreshold to 6 or more, or give liveness a check of its own",
+		want:  "livenessProbe: on the same check, liveness kills after 20s to 30s and readiness stops traffic after 20s to 30s, so an overloaded container can be restarted before it recovers without traffic; set the liveness failureThreshold to 7 or more, or give liveness a check of its own",
 	},
 	"liveness-readiness-path": {
 		fires: []string{liveness("httpGet: {port: 1, path: /readyz}"), liveness("httpGet: {port: 1, path: /health/readiness}")},
 		quiet: []string{liveness("httpGet: {port: 1, path: '/already?exclude=ready'}"), readiness("httpGet: {port: 1, path: /readyz}")},
-		want:  `livenessProbe.httpGet.path: liveness requests "/readyz"; a readiness path often checks dependencies, and then their outage restarts the container after 30s; use a path that checks only the process itself`,
+		want:  `livenessProbe.httpGet.path: liveness requests "/readyz"; a readiness path often checks dependencies, and then an outage of 20s of one can restart the container; use a path that checks only the process itself`,
 	},
 	"liveness-short-timeout": {
 		fires: []string{liveness(get + ", timeout: 500ms"), liveness(get)},
-		quiet: []string{liveness(get+", timeoutSeconds: 2") + readiness(get), liveness("tcpSocket: {port: 1}")},
-		want:  "livenessProbe.timeout: answers slower than 500ms for 30s (3 × 10s) restart the container, which turns load into restarts; set timeoutSeconds to 5 or more",
+		quiet: []string{liveness("file: {path: /a}"), liveness(get+", timeoutSeconds: 2") + readiness(get), liveness("tcpSocket: {port: 1}")},
+		want:  "livenessProbe.timeout: answers slower than 500ms can restart the container within 20.5s, which turns load into restarts; set timeoutSeconds to 5 or more",
 	},
 	"timeout-exceeds-period": {
 		fires: []string{readiness(get + ", timeoutSeconds: 60")},
 		quiet: []string{readiness(get + ", timeoutSeconds: 10")},
-		want:  "readinessProbe.timeoutSeconds: attempts never overlap, so against a hung app the readiness probe acts after 180s (3 × 60s), not the 30s that its period suggests; lower the timeout to 10s, or raise the period to 60s",
+		want:  "readinessProbe.timeoutSeconds: attempts never overlap, so against a hung app the readiness probe acts after up to 190s, not the 30s that its period suggests; lower the timeout to 10s, or raise the period to 60s",
 	},
 	"delay-instead-of-startup": {
 		fires: []string{liveness(get + ", initialDelaySeconds: 120")},
 		quiet: []string{liveness(get + ", initialDelaySeconds: 29"), "startupProbe: {" + get + "}\n" + liveness(get+", initialDelaySeconds: 120")},
-		want:  "livenessProbe.initialDelaySeconds: a hang goes unseen for the first 120s after every start, however fast the app came up; add a startupProbe with the liveness check, periodSeconds: 5 and failureThreshold: 30, and drop the delay",
+		want:  "livenessProbe.initialDelaySeconds: a hang goes unseen for the first 120s after every start, however fast the app came up; add a startupProbe with the liveness check, periodSeconds: 5 and failureThreshold: 31, and drop the delay",
 	},
 	"delay-beside-startup": {
-		fires: []string{"startupProbe: {" + get + "}\n" + liveness(get+", initialDelaySeconds: 3")},
-		quiet: []string{"startupProbe: {" + get + ", initialDelaySeconds: 3}\n" + liveness(get), liveness(get + ", initialDelaySeconds: 3")},
+		fires: []string{"startupProbe: {" + get + "}\n" + liveness(get+", initialDelaySeconds: 3, periodSeconds: 1")},
+		quiet: []string{"startupProbe: {" + get + ", initialDelaySeconds: 3}\n" + liveness(get), liveness(get + ", initialDelaySeconds: 30"), "startupProbe: {" + get + "}\n" + liveness(get+", initialDelaySeconds: 15") + readiness(get+", initialDelaySeconds: 60")},
 		want:  "livenessProbe.initialDelaySeconds: the kubelet counts this 3s from container start, so after a start of 3s or more it begins the liveness probe at once; probe-agent counts from the startup probe's success; drop the delay, since the startup probe already holds this one back",
 	},
 	"exec-short-period": {
@@ -151,9 +286,13 @@ var ruleCases = map[string]ruleCase{
 		want:  "livenessProbe.httpGet.port: the liveness probe aims at port 8080, which no container declares for TCP; if that is a slip, it always fails; correct the port, or declare containerPort: 8080",
 	},
 	"no-prestop": {
-		fires: []string{workload("Deployment", ports)},
-		quiet: []string{workload("Deployment", ports+","+preStop("sleep: {seconds: 5}")), workload("Deployment", ""), workload("Job", ports)},
-		want:  "spec.template.spec.containers[0]: the stop signal comes while traffic is still routed to port 80, so a rollout drops requests unless the app goes on serving for a few of its 30s of grace; add lifecycle: {preStop: {sleep: {seconds: 5}}}",
+		fires: []string{selected("Deployment", ports) + service(""), strings.Replace(workload("Deployment", ports), "spec: {", "spec: {replicas: 2, ", 1)},
+		quiet: []string{
+			selected("Deployment", ports+","+preStop("sleep: {seconds: 5}")) + service(""), workload("Deployment", ports), workload("Job", ports),
+			selected("Deployment", ports) + service("clusterIP: None,"), selected("StatefulSet", ports) + service(""),
+			selected("Deployment", "args: [--shutdown-delay=5s]") + service(""),
+		},
+		want: "spec.template.spec.containers[0]: the stop signal comes while traffic is still routed to port 80, so a rollout drops requests unless the app goes on serving for a few of its 30s of grace; add lifecycle: {preStop: {sleep: {seconds: 5}}}, and raise terminationGracePeriodSeconds to 35",
 	},
 	"shell-keeps-sigterm": {
 		fires: []string{"command: [sh, -c, 'migrate; serve']", "command: [/bin/bash, -o, pipefail, -ec]\nargs: ['exec >log; serve']"},
@@ -171,15 +310,20 @@ var ruleCases = map[string]ruleCase{
 	"agent-only": {
 		fires: []string{
 			liveness(get + ", period: 1s"), liveness("grpc: {port: 1, mode: TLS}"), liveness("httpGet: {port: 1, expectBody: a}"),
-			"lifecycle: {onProbeFailure: {" + get + "}}",
+			"lifecycle: {onProbeFailure: {" + get + "}}", liveness("file: {path: /a}"), liveness("tcpSocket: {socket: /s}"),
+			liveness("allOf: [{" + get + "}]"), liveness("httpGet: {port: 1, method: HEAD}"), liveness("httpGet: {port: 1, expectStatus: [200]}"),
 		},
 		quiet: []string{liveness(get+", periodSeconds: 1") + preStop(get)},
 		want:  "livenessProbe.period: only probe-agent knows period, so kubectl refuses this manifest; for a cluster, use periodSeconds",
 	},
 }
 
-func findingsOf(rule string, pods []*spec.Pod) []Finding {
-	return slices.DeleteFunc(Run(pods, Options{StartupTime: 45 * time.Second}), func(f Finding) bool { return f.Rule != rule })
+func findingsOf(t *testing.T, rule, text string) []Finding {
+	t.Helper()
+	if rule != Invalid {
+		load(t, text)
+	}
+	return slices.DeleteFunc(check(text, Options{StartupTime: 45 * time.Second}), func(f Finding) bool { return f.Rule != rule })
 }
 
 func TestRules(t *testing.T) {
@@ -190,7 +334,7 @@ func TestRules(t *testing.T) {
 				t.Fatal("each rule needs a case that fires and one that does not")
 			}
 			for i, input := range c.fires {
-				findings := findingsOf(rule.ID, load(t, input))
+				findings := findingsOf(t, rule.ID, input)
 				if len(findings) != 1 {
 					t.Errorf("%s: got %v, want one finding", input, findings)
 				} else if f := findings[0]; i == 0 && f.Origin.Field+": "+f.Message+"; "+f.Mend != c.want {
@@ -198,7 +342,7 @@ func TestRules(t *testing.T) {
 				}
 			}
 			for _, input := range c.quiet {
-				if findings := findingsOf(rule.ID, load(t, input)); len(findings) > 0 {
+				if findings := findingsOf(t, rule.ID, input); len(findings) > 0 {
 					t.Errorf("%s: got %v", input, findings)
 				}
 			}
@@ -223,12 +367,8 @@ func FuzzRun(f *testing.F) {
 		f.Add(c.quiet[len(c.quiet)-1])
 	}
 	f.Fuzz(func(t *testing.T, input string) {
-		result, err := manifest.Load([]manifest.Source{{Name: "f", Data: []byte(input)}}, manifest.Options{})
-		if err != nil {
-			return
-		}
-		for _, finding := range Run(result.Pods, Options{StartupTime: time.Minute}) {
-			if finding.Origin.Line == 0 || strings.ContainsAny(finding.String(), "\n\x1b") {
+		for _, finding := range check(input, Options{StartupTime: time.Minute}) {
+			if finding.Origin.Line == 0 && finding.Rule != Invalid || strings.ContainsAny(finding.String(), "\n\x1b") {
 				t.Errorf("misplaced or unprintable: %q", finding)
 			}
 		}

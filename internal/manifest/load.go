@@ -25,6 +25,9 @@ const (
 	tooLarge = "the input is larger than the limit of 16 MiB"
 )
 
+// MaxBytes is the most that a source may hold.
+const MaxBytes = maxBytes
+
 // Source is one input, with the name that messages give it.
 type Source struct {
 	Name string

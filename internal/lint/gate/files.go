@@ -1,0 +1,187 @@
+package gate
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/manifest"
+)
+
+const stdinName = "stdin"
+
+// provenance is how a file came into the input.
+type provenance int
+
+const (
+	// found under a directory, it may be anything.
+	found provenance = iota
+	// named as a path, it may also be a bare container.
+	named
+	// strict is from -f, standard input or the variable, and must be a manifest.
+	strict
+	// fromURLs stands for the probes of the URL flags.
+	fromURLs
+)
+
+// file is one input. It is read anew for each use.
+type file struct {
+	name string
+	how  provenance
+	// absolute is empty for what can be read only once, and data then holds it.
+	absolute string
+	data     []byte
+	err      error
+}
+
+func (f file) read() (manifest.Source, error) {
+	if f.absolute == "" || f.err != nil {
+		return manifest.Source{Name: f.name, Data: f.data}, f.err
+	}
+	opened, err := os.Open(f.name)
+	if err != nil {
+		return manifest.Source{}, err
+	}
+	defer opened.Close()
+	// One byte past the limit is enough for a survey to refuse it.
+	var data bytes.Buffer
+	if info, err := opened.Stat(); err == nil {
+		data.Grow(int(min(info.Size(), manifest.MaxBytes)) + bytes.MinRead)
+	}
+	_, err = data.ReadFrom(io.LimitReader(opened, manifest.MaxBytes+1))
+	return manifest.Source{Name: f.name, Data: data.Bytes()}, err
+}
+
+func (f file) index() manifest.Index {
+	source, _ := f.read() // the check reports what cannot be read
+	return manifest.IndexOf(manifest.InUTF8(source))
+}
+
+func (f file) sibling(relative string) string {
+	return filepath.Join(filepath.Dir(f.absolute), relative)
+}
+
+func (f file) isEmpty() bool {
+	source, _ := f.read()
+	for line := range bytes.Lines(source.Data) {
+		if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' && string(text) != "---" {
+			return false
+		}
+	}
+	return true
+}
+
+// finder gathers files, each once however many ways lead to it.
+type finder struct {
+	settings
+	files []file
+	seen  map[string]bool
+}
+
+func (g *gate) findFiles(set settings) ([]file, error) {
+	f := finder{settings: set, seen: map[string]bool{}}
+	for _, path := range g.Input.Files {
+		f.add(path, strict)
+	}
+	for _, path := range g.Paths {
+		f.add(path, named)
+	}
+	switch {
+	case len(g.Input.Files)+len(g.Paths) > 0:
+	case g.Input.URLs.Startup+g.Input.URLs.Liveness+g.Input.URLs.Readiness != "":
+		f.files = []file{{how: fromURLs}}
+	default:
+		f.addStream(input.ConfigVariable, strings.NewReader(os.Getenv(input.ConfigVariable)))
+	}
+	if g.Fix && slices.ContainsFunc(f.files, func(f file) bool { return f.absolute == "" && f.err == nil }) {
+		return nil, errors.New("--fix changes files in place, so it takes no pipe, variable or URL")
+	}
+	return f.files, nil
+}
+
+func (f *finder) add(path string, how provenance) {
+	if path == "-" {
+		f.addStream(stdinName, os.Stdin)
+		return
+	}
+	info, err := os.Stat(path)
+	absolute := resolved(path)
+	switch {
+	case err != nil:
+		f.files = append(f.files, file{name: path, err: err})
+	case info.IsDir():
+		f.search(path, absolute)
+	case info.Mode().IsRegular():
+		f.addFile(file{name: path, how: how, absolute: absolute})
+	default:
+		pipe, err := os.Open(path)
+		if err != nil {
+			f.files = append(f.files, file{name: path, err: err})
+			return
+		}
+		defer pipe.Close()
+		f.addStream(path, pipe)
+	}
+}
+
+// resolved is the one name of a file, or failing that its absolute one.
+func resolved(path string) string {
+	absolute, _ := filepath.Abs(path) // without a working directory, no relative path opens either
+	if target, err := filepath.EvalSymlinks(absolute); err == nil {
+		return target
+	}
+	return absolute
+}
+
+func (f *finder) addStream(name string, r io.Reader) {
+	if !f.seen[name] {
+		f.seen[name] = true
+		source, err := manifest.Read(name, r)
+		f.files = append(f.files, file{name: name, how: strict, data: source.Data, err: err})
+	}
+}
+
+func (f *finder) addFile(one file) {
+	if !f.seen[one.absolute] && (one.how == strict || !f.excludes(one.absolute)) {
+		f.seen[one.absolute] = true
+		f.files = append(f.files, one)
+	}
+}
+
+// search follows a link to a file, but none to a directory, which could lead anywhere or in a circle.
+func (f *finder) search(dir, absolute string) {
+	if f.excludes(absolute) {
+		return
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		f.files = append(f.files, file{name: dir, err: err})
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		one := file{name: filepath.Join(dir, name), absolute: filepath.Join(absolute, name)}
+		switch {
+		case entry.IsDir() && name != ".git" && name != "node_modules":
+			f.search(one.name, one.absolute)
+		case !isManifestName(name) || f.excludes(one.absolute):
+		case entry.Type().IsRegular():
+			f.addFile(one)
+		case entry.Type() == fs.ModeSymlink:
+			if info, err := os.Stat(one.name); err == nil && info.Mode().IsRegular() {
+				one.absolute = resolved(one.name)
+				f.addFile(one)
+			}
+		}
+	}
+}
+
+func isManifestName(name string) bool {
+	return name != settingsName && (manifest.IsKustomization(name) ||
+		slices.Contains([]string{".yaml", ".yml", ".json", ".kyaml"}, strings.ToLower(filepath.Ext(name))))
+}

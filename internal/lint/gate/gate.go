@@ -1,0 +1,182 @@
+// Package gate is the work of the lint command: it finds a repository's manifests, runs the rules on
+// them, makes the fixes, and reports what counts.
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// Options is what the command was given. Its errors name the flags that its fields come from.
+type Options struct {
+	// Input has the files of -f, which must be manifests. Paths may hold anything.
+	Input *input.Input
+	Paths []string
+	// Rules win over the settings file, which is looked for unless SettingsFile names it.
+	Rules        lint.Options
+	SettingsFile string
+
+	Baseline, WriteBaseline string
+	Fix                     bool
+}
+
+// Finding is a lint.Finding, with the Helm template that it comes from if that is known.
+type Finding struct {
+	lint.Finding
+	Template spec.Position
+}
+
+// Report is the outcome of a run.
+type Report struct {
+	// Findings include those that are suppressed.
+	Findings []Finding
+	Warnings []spec.Problem
+	Counts   Counts
+	// Err is what was wrong with the input as such. The rest has still been checked.
+	Err error
+
+	searched bool
+}
+
+// Fails reports whether a finding that counts is at least this severe.
+func (r *Report) Fails(least lint.Severity) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Suppressed == lint.NotSuppressed && f.Severity >= least })
+}
+
+// gate is one run.
+type gate struct {
+	Options
+	// patches holds the absolute paths of the files that a kustomization applies as patches.
+	patches map[string]bool
+}
+
+// Run lints the input. Its error is for options and settings, with which nothing is checked.
+func Run(opts Options) (*Report, error) {
+	g := gate{Options: opts, patches: map[string]bool{}}
+	set, err := g.prepare()
+	if err != nil {
+		return nil, err
+	}
+	known, err := readBaseline(g.Baseline)
+	if err != nil {
+		return nil, err
+	}
+	files, err := g.findFiles(set)
+	if err != nil {
+		return nil, err
+	}
+	// Each file is read twice, so that no more than one for each core has to be in memory.
+	g.index(files)
+	report := g.gather(files, inParallel(files, g.check))
+	known.suppress(report, files)
+	if g.WriteBaseline != "" && report.Err == nil {
+		report.Err = writeBaseline(g.WriteBaseline, report, files)
+	}
+	return report, nil
+}
+
+func (g *gate) prepare() (settings, error) {
+	in := g.Input
+	if len(g.Paths) > 0 && !in.Typed.Files {
+		in.Files = nil // the command line wins over the environment
+	}
+	strict := in.Files
+	in.Files, in.Typed.Files = slices.Concat(strict, g.Paths), in.Typed.Files || len(g.Paths) > 0
+	if err := in.Check(); errors.Is(err, input.ErrNone) {
+		return settings{}, fmt.Errorf("%w; or name files and directories, as in: probe-agent lint DIR", err)
+	} else if err != nil {
+		return settings{}, err
+	}
+	set, err := findSettings(g.SettingsFile, in.Files)
+	if err != nil {
+		return set, err
+	}
+	in.Files = in.Files[:min(len(strict), len(in.Files))]
+	if err := g.Rules.Validate(); err != nil {
+		return set, err
+	}
+	g.Rules = set.under(g.Rules)
+	return set, nil
+}
+
+// index learns what the files say about each other.
+func (g *gate) index(files []file) {
+	var services []*spec.Service
+	for i, index := range inParallel(files, file.index) {
+		services = append(services, index.Services...)
+		for _, patch := range index.Patches {
+			g.patches[files[i].sibling(patch)] = true
+		}
+	}
+	g.Rules.Services = lint.NewServices(services)
+}
+
+// checked is the outcome for one file.
+type checked struct {
+	findings []Finding
+	warnings []spec.Problem
+	counts   Counts
+	objects  int
+	err      error
+	// pods are kept only where --workload or --container may have to say what there is to choose from.
+	pods []*spec.Pod
+}
+
+func (g *gate) gather(files []file, results []checked) *Report {
+	report := &Report{searched: len(g.Paths) > 0}
+	var pods []*spec.Pod
+	objects := 0
+	for _, r := range results {
+		report.Findings, report.Warnings = append(report.Findings, r.findings...), append(report.Warnings, r.warnings...)
+		report.Counts.add(r.counts)
+		pods, objects = append(pods, r.pods...), objects+r.objects
+	}
+	errs := make([]error, len(results))
+	for i, r := range results {
+		errs[i] = r.err
+	}
+	if report.Err = errors.Join(errs...); report.Err == nil && objects == 0 {
+		report.Err = nothingToCheck(files, report.Counts)
+	} else if report.Err == nil {
+		_, report.Err = g.Input.Choose(&manifest.Result{Pods: pods})
+	}
+	return report
+}
+
+func nothingToCheck(files []file, counts Counts) error {
+	switch {
+	case len(files) == 0:
+		return errors.New("nothing was checked: there is no .yaml, .yml or .json file, or all are excluded")
+	case slices.ContainsFunc(files, func(f file) bool { return manifest.IsKustomization(f.name) }):
+		return errors.New("nothing was checked: a kustomization holds no Kubernetes object itself; pipe the output of kustomize build to lint -")
+	case len(files) == 1 && files[0].isEmpty():
+		return fmt.Errorf("nothing was checked: %s is empty, with no Kubernetes object; if a command was to make it, that has failed", files[0].name)
+	}
+	return fmt.Errorf("nothing was checked: the input holds no Kubernetes object, pod spec or container; %s", cmp.Or(counts.skipped(), "it is some other YAML"))
+}
+
+// inParallel works on every core, and gives the results in the order of the items.
+func inParallel[Item, Result any](items []Item, work func(Item) Result) []Result {
+	results := make([]Result, len(items))
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
+				results[i] = work(items[i])
+			}
+		})
+	}
+	workers.Wait()
+	return results
+}

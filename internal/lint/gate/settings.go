@@ -1,0 +1,162 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/probe-agent/probe-agent/internal/edit"
+	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+const settingsName = ".probe-agent.yaml"
+
+// settings is a repository's .probe-agent.yaml.
+type settings struct {
+	disabled   []string
+	severities map[string]lint.Severity
+	// excluded are patterns for paths relative to dir.
+	excluded []string
+	dir      string
+}
+
+// findSettings looks from the first path upwards, and then from the working directory.
+func findSettings(given string, paths []string) (settings, error) {
+	if given != "" {
+		return readSettings(given)
+	}
+	for _, start := range append(slices.Clip(paths[:min(len(paths), 1)]), ".") {
+		for dir := resolved(start); ; dir = filepath.Dir(dir) {
+			if exists(filepath.Join(dir, settingsName)) {
+				return readSettings(filepath.Join(dir, settingsName))
+			}
+			if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
+				break
+			}
+		}
+	}
+	return settings{}, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func readSettings(name string) (settings, error) {
+	source, err := file{name: name, absolute: name}.read()
+	if err != nil {
+		return settings{}, err
+	}
+	parsed, err := edit.Parse(source)
+	if err != nil {
+		return settings{}, err
+	}
+	r := settingsReader{settings: settings{severities: map[string]lint.Severity{}, dir: resolved(filepath.Dir(name))}}
+	for _, root := range parsed.Documents() {
+		r.read(root)
+	}
+	if len(r.problems) > 0 {
+		return settings{}, r.problems
+	}
+	return r.settings, nil
+}
+
+type settingsReader struct {
+	settings
+	problems spec.Problems
+}
+
+func (r *settingsReader) check(at *edit.Node, field string, err error) {
+	if err != nil {
+		r.problems = append(r.problems, spec.Problem{Origin: spec.Origin{Position: at.Position(), Field: field}, Message: err.Error()})
+	}
+}
+
+func (r *settingsReader) read(root *edit.Node) {
+	const fields = "disable, severity and exclude"
+	if !root.IsNull() && !root.IsMapping() {
+		r.check(root, "", errors.New("must be a mapping, with the fields "+fields))
+	}
+	for _, key := range root.Keys() {
+		switch field := root.Get(key); key {
+		case "disable":
+			r.disabled = append(r.disabled, r.list(field, key, lint.CheckRuleName)...)
+		case "exclude":
+			r.excluded = append(r.excluded, r.list(field, key, checkPattern)...)
+		case "severity":
+			r.readSeverities(field)
+		default:
+			r.check(field, "", fmt.Errorf("unknown field %q; the fields are %s", key, fields))
+		}
+	}
+}
+
+func (r *settingsReader) list(field *edit.Node, key string, validate func(string) error) (texts []string) {
+	if !field.IsNull() && !field.IsList() {
+		r.check(field, key, errors.New("must be a list, such as [first, second]"))
+	}
+	for _, item := range field.Items() {
+		r.check(item, key, validate(item.Text()))
+		texts = append(texts, item.Text())
+	}
+	return texts
+}
+
+func (r *settingsReader) readSeverities(field *edit.Node) {
+	if !field.IsNull() && !field.IsMapping() {
+		r.check(field, "severity", errors.New("must be a mapping, such as {agent-only: error}"))
+	}
+	for _, rule := range field.Keys() {
+		r.check(field.Get(rule), "severity", SetSeverity(r.severities, rule, field.Get(rule).Text()))
+	}
+}
+
+// SetSeverity gives a rule another severity than its own.
+func SetSeverity(severities map[string]lint.Severity, rule, name string) error {
+	if err := lint.CheckRuleName(rule); err != nil {
+		return err
+	}
+	severity, err := lint.ParseSeverity(name)
+	if err != nil {
+		return fmt.Errorf("%s %w", rule, err)
+	}
+	severities[rule] = severity
+	return nil
+}
+
+func checkPattern(pattern string) error {
+	if pattern == "" || pattern[0] == '!' || !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%q is no pattern for paths, such as vendor or charts/**/tests/*.yaml", pattern)
+	}
+	return nil
+}
+
+// under lays the command line's options over the settings.
+func (s settings) under(opts lint.Options) lint.Options {
+	severities := map[string]lint.Severity{}
+	maps.Copy(severities, s.severities)
+	maps.Copy(severities, opts.Severities)
+	opts.Disabled, opts.Severities = slices.Concat(s.disabled, opts.Disabled), severities
+	return opts
+}
+
+// excludes matches as .gitignore does: a pattern with no inner slash holds at any depth, and one for a
+// directory holds for all in it.
+func (s settings) excludes(absolute string) bool {
+	relative, inside := strings.CutPrefix(absolute, strings.TrimSuffix(s.dir, "/")+"/")
+	return inside && slices.ContainsFunc(s.excluded, func(pattern string) bool {
+		if pattern = strings.TrimSuffix(pattern, "/"); !strings.Contains(pattern, "/") {
+			pattern = "**/" + pattern
+		}
+		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
+		return doublestar.MatchUnvalidated(pattern, relative) || doublestar.MatchUnvalidated(pattern+"/**", relative)
+	})
+}
