@@ -230,3 +230,25 @@ func TestUpLosesNoRequestUnderWrk(t *testing.T) {
 	})
 	m.awaitCode("/readyz", http.StatusOK)
 }
+
+func TestUpHoldsAPodForItsConfigMapAndKeepsASuppliedVolume(t *testing.T) {
+	t.Parallel()
+	upAsRootAndNot(t, func(t *testing.T, start func(string, ...string) upMachine) {
+		app := upObject("StatefulSet", "db", "volumeClaimTemplates: [{metadata: {name: data}}],",
+			"volumes: [{name: config, configMap: {name: m}}, {name: scratch, emptyDir: {}}], "+upShell(
+				"cat /etc/db/word >>/scratch/words; cat /scratch/words >>/var/lib/db/words; exec sleep 1000",
+				"volumeMounts: [{name: config, mountPath: /etc/db}, {name: scratch, mountPath: /scratch}, {name: data, mountPath: /var/lib/db}]"))
+		m := start(upManifest(t, app), "--volume", "data=.")
+		m.await("the pod to wait for its ConfigMap", func(o *status.Overview) bool {
+			waiting := o.Pods[0].Status.ContainerStatuses[0].State.Waiting
+			return waiting != nil && waiting.Reason == status.ContainerCreating && strings.Contains(waiting.Message, "ConfigMap")
+		})
+		m.edit(app, "{kind: ConfigMap, metadata: {name: m}, data: {word: a}}")
+		m.awaitFile("words", "a")
+		m.settle()
+		m.command("restart", "db-0").want(0) // the emptyDir outlives a container
+		m.awaitFile("words", "a"+"aa")
+		m.command("restart", "db").want(0) // and goes with the pod
+		m.awaitFile("words", "a"+"aa"+"a")
+	})
+}
