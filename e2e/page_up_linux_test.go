@@ -11,6 +11,7 @@ import (
 )
 
 func TestPageAndWatchFollowARolloutOfTheExample(t *testing.T) {
+	t.Parallel()
 	// Only the command and the pace differ from the shipped file.
 	example := deployRead(t, deployRepoPath(t, "examples/up/web.yaml"))
 	example = deployReplace(t, example, "[go, tool, demo-app]", fmt.Sprintf("[%q]", demoAppPath))

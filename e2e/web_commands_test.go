@@ -99,3 +99,11 @@ func TestGRPCPortWithTLSAndClientCertificates(t *testing.T) {
 	mutual := startAgent(t, append(flags, "--grpc.tls.key-file", key, "--grpc.tls.client-ca-file", cert)...)
 	check(mutual, "--tls.ca-file", cert).want(1, "client certificate")
 }
+
+func TestAllowedHostsTurnAwayAReboundName(t *testing.T) {
+	t.Parallel()
+	a := startAgent(t, "monitor", "--liveness", newKnobServer(t).url, "--web.allowed-hosts", "agent.example.com,*.svc.local")
+	for host, code := range map[string]int{"agent.example.com": 0, "web.svc.local": 0, a.address: 0, "rebound.example.com": 1} {
+		cliCall{args: []string{"check", "--timeout=20s", "--header", "Host: " + host, a.url + "/status"}}.run(t).want(code)
+	}
+}

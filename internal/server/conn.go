@@ -132,7 +132,7 @@ func (c *boundedConn) stalledLocked() bool {
 
 func isReady(fd uintptr, event int16) bool {
 	for {
-		if n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: event}}, 0); err != unix.EINTR { //nolint:errorlint // a bare errno
+		if n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: event}}, 0); err != unix.EINTR {
 			return n != 0
 		}
 	}
