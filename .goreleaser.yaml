@@ -26,9 +26,11 @@ nfpms:
     # For probes that verify TLS against the system's roots.
     recommends: [ca-certificates]
     contents:
-      # A template, so installing the package starts nothing.
+      # Installing the package enables neither unit.
       - src: deploy/systemd/probe-agent@.service
         dst: /usr/lib/systemd/system/probe-agent@.service
+      - src: deploy/systemd/probe-agent-up.service
+        dst: /usr/lib/systemd/system/probe-agent-up.service
       - dst: /etc/probe-agent
         type: dir
       - src: deploy/systemd/web.yaml

@@ -5,6 +5,7 @@ package e2e
 import (
 	"debug/buildinfo"
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -76,27 +77,24 @@ func deployImageIsLikeARelease(t *testing.T) {
 // podman knows no native sidecars, so this gives a container the sidecar's arguments and restrictions.
 func deploySidecarRuns(t *testing.T) {
 	path := deployRepoPath(t, "deploy/kubernetes/deployment.yaml")
-	var deployment struct {
-		Spec struct{ Template struct{ Spec deployPodSpec } }
-	}
-	deployDecode(t, deployRead(t, path), &deployment)
-	sidecar := deployment.Spec.Template.Spec.InitContainers[0]
-
 	deployRun(t, "podman", "run", "--detach", "--name=app", "--publish=127.0.0.1:9911:9911",
 		"busybox:stable", "sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -p 8080 -h /tmp")
 	podIP := deployRun(t, "podman", "inspect", "--format={{.NetworkSettings.IPAddress}}", "app")
+	sidecar := injectPod(t, deployRead(t, path), podIP).InitContainers[0]
 	args := []string{
 		"run", "--detach", "--name=agent", "--network=container:app", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
-		"--memory=" + strings.TrimSuffix(sidecar.Resources.Limits.Memory, "i"),
-		"--volume=" + path + ":/etc/probe-agent/deployment.yaml:ro", "probe-agent",
+		fmt.Sprintf("--memory=%d", sidecar.Resources.Memory.Limit.In(1000)),
 	}
-	for _, arg := range sidecar.Args {
-		args = append(args, strings.ReplaceAll(arg, "$(POD_IP)", podIP))
+	for _, v := range sidecar.Env {
+		args = append(args, "--env="+v.Name+"="+v.Value)
 	}
-	deployRun(t, "podman", args...)
+	deployRun(t, "podman", slices.Concat(args, []string{"probe-agent"}, sidecar.Args)...)
 
 	a := deployAwaitAgent(t)
-	a.awaitCode("/readyz", http.StatusOK)
+	eventually(t, "the relayed readiness probe to pass", func() bool {
+		return exec.Command("podman", "exec", "agent", "probe-agent", "check", "--timeout=5s", "grpc://127.0.0.1:9912/relay/app/readiness").Run() == nil
+	})
+	deployRun(t, "podman", "exec", "agent", "probe-agent", "pause", "--for=1m")
 	if target := probeOf(a.status(), "app", spec.Readiness).Target; target != "http://"+podIP+":8080/" {
 		t.Errorf("readiness aims at %s", target)
 	}

@@ -61,7 +61,7 @@ func TestManualMatchesTheHelp(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var manual, reference string
+	var index, reference string
 	for _, name := range pages {
 		page, err := os.ReadFile(name)
 		if err != nil {
@@ -70,7 +70,9 @@ func TestManualMatchesTheHelp(t *testing.T) {
 		_, flags, _ := strings.Cut(string(page), "\n## Flags\n")
 		flags, _, _ = strings.Cut(flags, "\n## ")
 		_, flags, _ = strings.Cut(flags, "\n### ")
-		manual += string(page)
+		if filepath.Base(name) == "commands.md" {
+			index, _, _ = strings.Cut(string(page), "\n## ")
+		}
 		if flags != "" {
 			reference += "\n### " + flags
 		}
@@ -95,7 +97,7 @@ func TestManualMatchesTheHelp(t *testing.T) {
 		}
 	}
 	for command, text := range help {
-		cliWantParts(t, manual, "\n| `"+command)
+		cliWantParts(t, index, "`"+command)
 		if got, want := slices.Sorted(slices.Values(documented[command])), slices.Sorted(slices.Values(cliFlagsOf(text))); !slices.Equal(got, want) {
 			t.Errorf("%s: the manual has\n%v\nand --help has\n%v", command, got, want)
 		}

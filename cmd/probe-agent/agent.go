@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	inputs "github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/input"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -55,7 +55,7 @@ func addBackoffFlags(cmd *cobra.Command, backoff *pod.Backoff) {
 	cmd.Flags().DurationVar(&backoff.Max, "backoff.max", 5*time.Minute, "longest delay between restarts")
 }
 
-func addVolumeFlag(cmd *cobra.Command, volumes *inputs.Volumes) {
+func addVolumeFlag(cmd *cobra.Command, volumes *input.Volumes) {
 	cmd.Flags().Var(volumes, "volume", "supply or replace a volume with a directory (repeatable)")
 }
 

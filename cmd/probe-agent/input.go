@@ -9,15 +9,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	inputs "github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/input"
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-const configVariable = inputs.ConfigVariable
+const configVariable = input.ConfigVariable
 
-// input is the flags that say which probes a command is about.
-type input struct {
+// inputFlags say which probes a command is about.
+type inputFlags struct {
 	flags            *pflag.FlagSet
 	files, workloads []string
 	container, host  string
@@ -26,17 +26,17 @@ type input struct {
 }
 
 // addFileFlags adds the flags that name manifests and choose within them.
-func addFileFlags(cmd *cobra.Command) *input {
+func addFileFlags(cmd *cobra.Command) *inputFlags {
 	flags := cmd.Flags()
-	in := &input{flags: flags}
-	flags.StringArrayVarP(&in.files, "file", "f", nil, "manifest `file`, a directory of them, or - for standard input (repeatable; or YAML in "+configVariable+")")
+	in := &inputFlags{flags: flags}
+	flags.StringArrayVarP(&in.files, "file", "f", nil, "manifest `file`, a directory of them, or - for standard input (repeatable; or YAML in "+input.ConfigVariable+")")
 	flags.StringArrayVar(&in.workloads, "workload", nil, "choose a workload by `NAME` or KIND/NAME")
 	flags.StringVar(&in.host, "host", spec.DefaultHost, "`host` for probes that name none")
 	return in
 }
 
 // addInputFlags also adds those that describe probes without a manifest.
-func addInputFlags(cmd *cobra.Command) *input {
+func addInputFlags(cmd *cobra.Command) *inputFlags {
 	in, flags := addFileFlags(cmd), cmd.Flags()
 	flags.Var((*single)(&in.container), "container", "choose a container by `NAME`")
 	flags.Func("startup", "startup probe `URL`, in place of a file", in.setURL(&in.urls.Startup))
@@ -50,7 +50,7 @@ func addInputFlags(cmd *cobra.Command) *input {
 }
 
 // setURL only notes a repeat, since an error from here would quote the URL.
-func (in *input) setURL(url *string) func(string) error {
+func (in *inputFlags) setURL(url *string) func(string) error {
 	return func(value string) error {
 		in.repeatedURL = in.repeatedURL || *url != ""
 		*url = value
@@ -74,16 +74,18 @@ func strayArgument(arg, hint string) error {
 	return fmt.Errorf("unexpected argument %q; %s", arg, hint)
 }
 
-func (in *input) typed(names ...string) bool { return slices.ContainsFunc(names, in.flags.Changed) }
+func (in *inputFlags) typed(names ...string) bool {
+	return slices.ContainsFunc(names, in.flags.Changed)
+}
 
 // parsed is valid once the flags have been read.
-func (in *input) parsed() (*inputs.Input, error) {
+func (in *inputFlags) parsed() (*input.Input, error) {
 	if in.repeatedURL {
 		return nil, errors.New("--startup, --liveness and --readiness each take one URL; a manifest can have more containers")
 	}
-	parsed := &inputs.Input{
+	parsed := &input.Input{
 		Files: in.files, Workloads: in.workloads, Container: in.container, Host: in.host, URLs: in.urls,
-		Typed: inputs.Typed{
+		Typed: input.Typed{
 			Files: in.typed("file"), URLs: in.typed("startup", "liveness", "readiness"),
 			Timings: in.typed("period", "timeout", "initial-delay", "failure-threshold"),
 		},
@@ -91,17 +93,9 @@ func (in *input) parsed() (*inputs.Input, error) {
 	return parsed, parsed.CheckHost()
 }
 
-func (in *input) all() ([]*spec.Pod, []spec.Problem, error) {
-	parsed, err := in.parsed()
-	if err != nil {
-		return nil, nil, err
-	}
-	return parsed.All()
-}
-
 // addOverrideFlags adds what every command that starts one pod takes: --entrypoint, and a command after --.
-func addOverrideFlags(cmd *cobra.Command) *inputs.Overrides {
-	overrides, flags := &inputs.Overrides{}, cmd.Flags()
+func addOverrideFlags(cmd *cobra.Command) *input.Overrides {
+	overrides, flags := &input.Overrides{}, cmd.Flags()
 	addEntrypointFlag(cmd, &overrides.Entrypoints)
 	flags.SetInterspersed(false) // so that a forgotten -- is named, not the app's first flag
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -115,6 +109,6 @@ func addOverrideFlags(cmd *cobra.Command) *inputs.Overrides {
 	return overrides
 }
 
-func addEntrypointFlag(cmd *cobra.Command, entrypoints *inputs.Entrypoints) {
+func addEntrypointFlag(cmd *cobra.Command, entrypoints *input.Entrypoints) {
 	cmd.Flags().Var(entrypoints, "entrypoint", "stands for an image's ENTRYPOINT, in containers with no command (repeatable)")
 }

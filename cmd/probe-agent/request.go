@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/probe-agent/probe-agent/internal/check"
-	inputs "github.com/probe-agent/probe-agent/internal/input"
+	"github.com/probe-agent/probe-agent/internal/input"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -42,7 +42,7 @@ func addTLSFlags(flags *pflag.FlagSet) *spec.TLS {
 }
 
 // load makes the pod to check: from the URLs in args, or else from the input flags.
-func (r *requestFlags) load(in *input, parsed *inputs.Input, args []string) (*spec.Pod, []spec.Problem, error) {
+func (r *requestFlags) load(in *inputFlags, parsed *input.Input, args []string) (*spec.Pod, []spec.Problem, error) {
 	r.URLs, r.Timeout, r.TLS = args, parsed.URLs.Timeout, *r.tls
 	r.Typed.HTTP = in.typed("header", "header-file", "method", "expect-status", "expect-body", "http2")
 	r.Typed.TLS = in.typed("tls", "tls.verify", "tls.ca-file", "tls.cert-file", "tls.key-file", "tls.server-name")

@@ -95,8 +95,9 @@ func TestTemplateAnywhereKeepsAProbeOrHookFromRunning(t *testing.T) {
 				for _, a := range c.Actions() {
 					a.WithPorts(nil).Target("h")
 				}
-				if len(c.Unrunnable)+len(c.UnrenderedHooks()) == 0 || !strings.Contains(warnings(result), "{{ template }}") {
-					t.Errorf("%s would run; the warnings are %q", text, warnings(result))
+				keepsItsWords := len(c.Hooks()) > 0 && c.Hooks()[0].Exec != nil && len(c.Hooks()[0].Exec.Command) > 0
+				if refused := len(c.Unrunnable)+len(c.UnrenderedHooks()) > 0; refused == keepsItsWords || !strings.Contains(warnings(result), "{{ template }}") {
+					t.Errorf("%s: refused is %t; the warnings are %q", text, refused, warnings(result))
 				}
 			})
 		}

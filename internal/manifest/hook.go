@@ -37,7 +37,8 @@ func (r containerReader) readHook(v value, place handlerPlace) *spec.Hook {
 	default:
 		hook.Action = r.readAction(v, place, v.allowOnly(place.keys()...))
 	}
-	hook.Unrendered = len(templates) > 0
+	// The words of a command run as they are: programs such as docker and kubectl take templates of their own.
+	hook.Unrendered = len(templates) > 0 && (hook.Exec == nil || len(hook.Exec.Command) == 0)
 	for _, problem := range append(templates, unresolvedPorts(v, hook.Action)...) {
 		v.doc.warn(problem)
 	}

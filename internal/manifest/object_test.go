@@ -104,7 +104,7 @@ spec:
 	equal(t, []string{pod.Namespace, pod.UID}, []string{"shop", "u1"})
 	equal(t, []time.Duration{pod.MinReady, pod.GracePeriod}, []time.Duration{4 * time.Second, 0})
 	equal(t, pod.ReadinessGates, []string{"example.com/warm"})
-	equal(t, pod.LintDisabled, []string{"a", "b", "c"})
+	equal(t, len(pod.Directives), 2)
 	equal(t, pod.BackoffLimit, nil)
 	c := pod.Containers[0]
 	equal(t, c.Security, spec.Security{RunAsUser: new(uint32(0)), RunAsGroup: new(uint32(2)), Groups: []uint32{3, 4}, FSGroup: new(uint32(4)), NoNewPrivileges: true})

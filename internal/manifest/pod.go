@@ -50,7 +50,6 @@ func readPod(w workload, template, podSpec value) *podReader {
 	}
 	r := newPodReader(w, template, podSpec)
 	pod := r.pod
-	pod.LintDisabled = append(slices.Clip(pod.LintDisabled), readLintDisabled(r.metadata)...)
 	podSpec.warnOfTypos("containers", "initContainers", "restartPolicy", "terminationGracePeriodSeconds", "readinessGates", "securityContext")
 	r.readRestartPolicy(podSpec.get("restartPolicy"))
 	r.readGracePeriod(podSpec)

@@ -10,30 +10,25 @@ import (
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-// lintAnnotation lists the lint rules that a workload silences.
-const lintAnnotation = "probe-agent/lint-disable"
-
 // workload is what an object gives to the pod specs in it.
 type workload struct {
 	origin          spec.Origin
 	kind, name, uid string
 	// namespace is empty where the object leaves it to kubectl.
-	namespace    string
-	custom       bool
-	lintDisabled []string
-	directives   []spec.Directive
+	namespace  string
+	custom     bool
+	directives []spec.Directive
 }
 
 func readWorkload(object value, kind string) workload {
 	metadata := object.get("metadata")
 	return workload{
-		origin:       object.origin(),
-		kind:         kind,
-		directives:   readDirectives(metadata),
-		name:         cmp.Or(readName(metadata.get("name")), readName(metadata.get("generateName")), spec.DefaultName),
-		namespace:    readName(metadata.get("namespace")),
-		uid:          readName(metadata.get("uid")),
-		lintDisabled: readLintDisabled(metadata),
+		origin:     object.origin(),
+		kind:       kind,
+		directives: readDirectives(metadata),
+		name:       cmp.Or(readName(metadata.get("name")), readName(metadata.get("generateName")), spec.DefaultName),
+		namespace:  readName(metadata.get("namespace")),
+		uid:        readName(metadata.get("uid")),
 	}
 }
 
@@ -46,17 +41,6 @@ func readName(v value) string {
 		return ""
 	}
 	return name
-}
-
-func readLintDisabled(metadata value) []string {
-	const maxLength = 1024
-	annotation := metadata.peek("annotations").peek(lintAnnotation)
-	list := annotation.text()
-	if len(list) > maxLength {
-		annotation.failf("must be at most %d characters", maxLength)
-		return nil
-	}
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 func readDirectives(metadata value) (directives []spec.Directive) {
@@ -86,7 +70,7 @@ func (w workload) newPod(origin spec.Origin) *spec.Pod {
 		Origin: origin, Object: cmp.Or(w.origin, origin), Kind: w.kind, Name: w.name, Namespace: namespace, AnyNamespace: w.namespace == "",
 		UID:           cmp.Or(w.uid, stableUID(w.kind+"/"+namespace+"/"+w.name)),
 		RestartPolicy: spec.RestartAlways, GracePeriod: spec.DefaultGracePeriod, QOSClass: spec.BestEffort,
-		Custom: w.custom, LintDisabled: w.lintDisabled, Directives: w.directives,
+		Custom: w.custom, Directives: w.directives,
 	}
 }
 

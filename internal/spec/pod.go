@@ -56,8 +56,6 @@ type Pod struct {
 
 	// Custom marks a custom resource, whose controller may complete the spec.
 	Custom bool
-	// LintDisabled names the lint rules that the workload's annotation silences.
-	LintDisabled []string
 }
 
 // Workload names the pod's owner as Kind/name.
