@@ -45,7 +45,12 @@ func annotatedStartupTime(pod *spec.Pod) (time.Duration, spec.Origin, error) {
 }
 
 func badAnnotation(s subject) (remarks []remark) {
+	seen := map[spec.Directive]bool{} // a Pod is its own template, and so has each twice
 	for _, d := range s.pod.Directives {
+		if seen[d] {
+			continue
+		}
+		seen[d] = true
 		if meant := manifest.Closest(d.Key, disableAnnotation, startupTimeAnnotation); meant != "" && meant != d.Key {
 			remarks = append(remarks, remark{d.Origin, d.Key, fmt.Sprintf("nothing reads the annotation %s", excerpt(d.Key)), "write " + meant, nil})
 		}

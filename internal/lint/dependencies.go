@@ -87,7 +87,7 @@ func (s subject) broadCheck(a placedAction) (what, mend string) {
 // broadPath knows the health endpoints of common frameworks and servers, and the usual names for a deep check.
 func broadPath(u *url.URL) (what, mend string) {
 	route, query := strings.TrimSuffix(strings.ToLower(u.Path), "/"), u.Query()
-	isDeep := func(word string) bool { return slices.Contains([]string{"deep", "full", "dependencies", "deps"}, word) }
+	isDeep := func(word string) bool { return slices.Contains([]string{"deep", "dependencies", "deps"}, word) }
 	words := pathWords(route)
 	switch {
 	case strings.HasSuffix(route, "/actuator/health"):

@@ -28,12 +28,11 @@ type Options struct {
 }
 
 // Run gives the findings on pods that count, by container, and within one by line.
-func Run(pods []*spec.Pod, opts Options) []Finding {
-	var survey manifest.Survey
+func Run(pods []*spec.Pod, opts Options) (findings []Finding) {
 	for _, pod := range pods {
-		survey.Workloads = append(survey.Workloads, manifest.Workload{Pod: pod, Grace: pod.Origin})
+		findings = append(findings, Check(manifest.Workload{Pod: pod, Grace: pod.Origin}, opts)...)
 	}
-	return slices.DeleteFunc(Check(survey, opts), func(f Finding) bool { return f.Suppressed != NotSuppressed })
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Suppressed != NotSuppressed })
 }
 
 // Warnings is what the agent logs about a pod that it runs: the findings that are graver than a note.
@@ -41,36 +40,35 @@ func Warnings(pod *spec.Pod) []Finding {
 	return slices.DeleteFunc(Run([]*spec.Pod{pod}, Options{NoCluster: true}), func(f Finding) bool { return f.Severity < Warning })
 }
 
-// Check gives every finding on a file, the suppressed ones too.
-func Check(survey manifest.Survey, opts Options) []Finding {
-	findings, rules := fileFindings(survey), Rules()
-	for _, w := range survey.Workloads {
-		first := len(findings)
-		p := newPodSubject(w, opts)
-		findings = append(findings, apply(rules, subject{Container: &spec.Container{}, podSubject: p}, opts)...)
-		for _, c := range w.AllContainers() {
-			findings = append(findings, apply(rules, p.container(c), opts)...)
-		}
-		disabled := disabledBy(w.Pod)
-		for i, f := range findings[first:] {
-			if slices.Contains(disabled, f.Rule) {
-				findings[first+i].Suppressed = ByAnnotation
-			}
-		}
+// Check gives every finding on a workload, the suppressed ones too.
+func Check(w manifest.Workload, opts Options) []Finding {
+	rules, p := Rules(), newPodSubject(w, opts)
+	findings := apply(rules, subject{Container: &spec.Container{}, podSubject: p}, opts)
+	for _, c := range w.AllContainers() {
+		findings = append(findings, apply(rules, p.container(c), opts)...)
 	}
+	return opts.grade(findings, disabledBy(w.Pod))
+}
+
+// grade gives findings the severities that were asked for, and marks those that are suppressed.
+func (o Options) grade(findings []Finding, annotated []string) []Finding {
 	for i := range findings {
 		f := &findings[i]
-		if severity, set := opts.Severities[f.Rule]; set {
+		if severity, set := o.Severities[f.Rule]; set {
 			f.Severity = severity
 		}
-		if slices.Contains(opts.Disabled, f.Rule) {
+		if slices.Contains(o.Disabled, f.Rule) {
 			f.Suppressed = ByOption
+		} else if slices.Contains(annotated, f.Rule) {
+			f.Suppressed = ByAnnotation
 		}
 	}
 	return findings
 }
 
-func fileFindings(survey manifest.Survey) (findings []Finding) {
+// CheckFile gives the findings on what could not be read, or could not be read by kubectl.
+func CheckFile(survey manifest.Survey, opts Options) []Finding {
+	var findings []Finding
 	for _, object := range survey.Invalid {
 		for _, problem := range object.Problems {
 			message := problem.Message
@@ -85,10 +83,10 @@ func fileFindings(survey manifest.Survey) (findings []Finding) {
 	}
 	for _, refusal := range survey.Refused {
 		findings = append(findings, Finding{
-			Rule: kubectlSyntax, Severity: Error, Origin: refusal.Origin, Message: "kubectl refuses this YAML: " + refusal.Cause, Mend: refusal.Mend,
+			Rule: KubectlSyntax, Severity: Error, Origin: refusal.Origin, Message: "kubectl refuses this YAML: " + refusal.Cause, Mend: refusal.Mend,
 		})
 	}
-	return findings
+	return opts.grade(findings, nil)
 }
 
 // remark is what a rule has to say about one field.

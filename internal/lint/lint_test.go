@@ -14,7 +14,9 @@ import (
 func check(text string, opts Options) []Finding {
 	source := manifest.Source{Name: "f", Data: []byte(text)}
 	opts.Services = NewServices(manifest.IndexOf(source).Services)
-	return Check(manifest.SurveyNamed(source), opts)
+	var findings []Finding
+	survey := manifest.SurveyNamed(source, func(w manifest.Workload) { findings = append(findings, Check(w, opts)...) })
+	return append(findings, CheckFile(survey, opts)...)
 }
 
 func ruleIDs(findings []Finding) string {
@@ -50,7 +52,7 @@ func TestStartIsJudgedByTheWorstCase(t *testing.T) {
 		{"initialDelaySeconds: 2, periodSeconds: 2, failureThreshold: 2", "5s", "can kill 4s after"},
 		{"periodSeconds: 10, failureThreshold: 3", "25s", "can kill 20s after"},
 	} {
-		text := annotated("probe-agent/startup-time: "+c.needs, liveness("exec: {command: [a]}, timeoutSeconds: 2, "+c.times))
+		text := annotated("probe-agent/startup-time: "+c.needs, liveness("tcpSocket: {port: 1}, "+c.times)+","+readiness(get))
 		if findings := check(text, Options{StartupTime: 1}); len(findings) != 1 || !strings.Contains(findings[0].Message, c.want) {
 			t.Errorf("%s: got %v", c.times, findings)
 		}

@@ -115,7 +115,7 @@ func otherContainerPort(s subject) (remarks []remark) {
 		port := podPort(a.Action)
 		other := s.ports[port]
 		declares := func(p spec.ContainerPort) bool { return p.Number == port }
-		if port == 0 || other.owner == nil || slices.ContainsFunc(s.Ports, declares) || s.mentions(port) || answersForOthers(other.owner, a.Action) {
+		if port == 0 || other.owner == nil || slices.ContainsFunc(s.Ports, declares) || s.mentions(port) || s.isAnsweredFor(other.owner, a.Action) {
 			continue
 		}
 		remarks = append(remarks, s.at(a.field+".port",
@@ -125,9 +125,10 @@ func otherContainerPort(s subject) (remarks []remark) {
 	return remarks
 }
 
-// answersForOthers recognises a proxy, or a sidecar that is there to answer the probes of its neighbours.
-func answersForOthers(c *spec.Container, a spec.Action) bool {
-	return containsAny(c.Name, "health", "liveness", "probe", "proxy", "envoy", "nginx") || a.HTTPGet != nil && strings.HasPrefix(a.HTTPGet.Path, "/app-health/")
+// isAnsweredFor recognises a proxy, or a sidecar that answers the probes of its neighbours, as by a path for each.
+func (s subject) isAnsweredFor(by *spec.Container, a spec.Action) bool {
+	return containsAny(by.Name, "health", "liveness", "probe", "proxy", "envoy", "nginx") ||
+		a.HTTPGet != nil && slices.Contains(strings.Split(a.HTTPGet.Path, "/"), s.Name)
 }
 
 func wrongProtocol(s subject) (remarks []remark) {

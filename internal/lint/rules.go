@@ -28,7 +28,7 @@ func (r Rule) has(t trait) bool { return r.traits&t != 0 }
 // The rules that are found in reading a file.
 const (
 	Invalid       = "invalid"
-	kubectlSyntax = "kubectl-syntax"
+	KubectlSyntax = "kubectl-syntax"
 )
 
 // Rules lists every rule, the gravest first. It is built at each call, so that an agent keeps none of it.
@@ -36,7 +36,7 @@ func Rules() []Rule {
 	return []Rule{
 		{Invalid, Error, "A manifest cannot be read, or the API server would refuse a workload.",
 			"Nothing in it can be checked until that is mended, and a misspelt probe never runs.", nil, 0},
-		{kubectlSyntax, Error, "The YAML has syntax that kubectl refuses.",
+		{KubectlSyntax, Error, "The YAML has syntax that kubectl refuses.",
 			"Its parser is older than most, so a file that every editor accepts can fail to deploy.", nil, 0},
 		{"undeclared-port-name", Error, "A probe or hook names a port that its container does not declare.",
 			"The API server accepts it, and it can never run.", undeclaredPortName, 0},

@@ -81,7 +81,7 @@ var ruleCases = map[string]ruleCase{
 		},
 		quiet: []string{
 			liveness("httpGet: {port: 1, path: /actuator/health/liveness}"), readiness("httpGet: {port: 1, path: /actuator/health}"), liveness("httpGet: {port: 1, path: /health}"),
-			liveness("httpGet: {port: 1, path: '/_cluster/health?local=true'}"), liveness("httpGet: {port: 1, path: '/health?full=false'}"),
+			liveness("httpGet: {port: 1, path: '/_cluster/health?local=true'}"), liveness("httpGet: {port: 1, path: '/health?deep=false'}"),
 		},
 		want: `livenessProbe.httpGet.path: "/actuator/health" sums up every Spring Boot health indicator, databases and brokers too, so an outage of 20s of one of them can restart every replica; request /actuator/health/liveness`,
 	},
@@ -133,8 +133,9 @@ var ruleCases = map[string]ruleCase{
 	},
 	"other-container-port": {
 		fires: []string{"containers: [{name: web, " + ports + "}, {" + liveness(get) + "}]"},
-		quiet: []string{"containers: [{name: healthz, " + ports + "}, {" + liveness(get) + "}]", "containers: [{name: web, " + ports + "}, {args: [--port=80], " + liveness(get) + "}]", ports + liveness(get)},
-		want:  "containers[1].livenessProbe.httpGet.port: port 80 is container web's, so the liveness probe judges that container and not this one; aim at a port of this container or, if it does listen there, declare the port in it",
+		quiet: []string{"containers: [{name: a, " + ports + "}, {" + liveness("httpGet: {port: 80, path: /check/app}") + "}]",
+			"containers: [{name: healthz, " + ports + "}, {" + liveness(get) + "}]", "containers: [{name: web, " + ports + "}, {args: [--port=80], " + liveness(get) + "}]", ports + liveness(get)},
+		want: "containers[1].livenessProbe.httpGet.port: port 80 is container web's, so the liveness probe judges that container and not this one; aim at a port of this container or, if it does listen there, declare the port in it",
 	},
 	"unexpanded-variable": {
 		fires: []string{

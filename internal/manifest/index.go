@@ -31,7 +31,7 @@ func IndexOf(source Source) Index {
 		l.errors = nil
 	}
 	for part := range sections(source) {
-		if l.bytes <= maxBytes && (IsKustomization(source.Name) || mentionsService(part.Data)) {
+		if l.bytes <= maxBytes && (IsKustomization(source.Name) || mentionsKind(part.Data, "Service")) {
 			l.parse(part, func(root value) { eachObject(root, objectType{}, visit) })
 		}
 	}
@@ -39,10 +39,30 @@ func IndexOf(source Source) Index {
 	return index
 }
 
-// mentionsService passes over ServiceAccount, ServiceMonitor and their like.
-func mentionsService(data []byte) bool {
+// storesOf reads a source's ConfigMaps and Secrets ahead of the pods that may precede them.
+func storesOf(source Source) map[storeID]*store {
+	l := &loader{bytes: len(source.Data), stores: map[storeID]*store{}}
+	if l.bytes > maxBytes || !bytes.Contains(source.Data, []byte("Ref")) {
+		return l.stores
+	}
+	visit := func(v value, t objectType) {
+		if t.isStore() {
+			readStore(v, t.kind)
+		}
+		l.errors = nil
+	}
+	for part := range sections(source) {
+		if mentionsKind(part.Data, spec.ConfigMap) || mentionsKind(part.Data, spec.Secret) {
+			l.parse(part, func(root value) { eachObject(root, objectType{}, visit) })
+		}
+	}
+	return l.stores
+}
+
+// mentionsKind looks for a kind or its List, and passes over longer ones such as ServiceAccount.
+func mentionsKind(data []byte, kind string) bool {
 	for found := true; found; {
-		if _, data, found = bytes.Cut(data, []byte("Service")); found && (len(data) == 0 || data[0] < 'A' || data[0] > 'z' || data[0] == 'L') {
+		if _, data, found = bytes.Cut(data, []byte(kind)); found && (len(data) == 0 || data[0] < 'A' || data[0] > 'z' || data[0] == 'L') {
 			return true
 		}
 	}

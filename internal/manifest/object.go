@@ -18,6 +18,10 @@ func (t objectType) builtIn() bool {
 	return !grouped || group == "apps" || group == "batch" || group == "extensions"
 }
 
+func (t objectType) isStore() bool {
+	return t.builtIn() && (t.kind == "ConfigMap" || t.kind == "Secret")
+}
+
 func (t objectType) isService() bool {
 	return t.kind == "Service" && !strings.Contains(t.apiVersion, "/")
 }
@@ -88,7 +92,7 @@ func readObject(v value, t objectType) {
 		strayFinder{}.search(v)
 	case !v.is(typeMapping):
 		v.failf("this is %s, where a Kubernetes object or a container is expected", typeOf(v.node))
-	case t.builtIn() && (t.kind == "ConfigMap" || t.kind == "Secret"):
+	case t.isStore():
 		readStore(v, t.kind)
 	case t.isService():
 		readService(v)

@@ -12,14 +12,13 @@ import (
 // Survey is what one file holds, for lint. Where Load refuses its input at any mistake, a survey
 // sets the object aside and goes on.
 type Survey struct {
-	Workloads []Workload
-	Invalid   []Invalid
-	Refused   []Refusal
-	Warnings  []spec.Problem
-	Rendered  []Rendered
+	Invalid  []Invalid
+	Refused  []Refusal
+	Warnings []spec.Problem
+	Rendered []Rendered
 
 	// Objects counts what was read, valid or not. Templates and Patches count what was passed over.
-	Objects, Templates, Patches int
+	Objects, Workloads, Templates, Patches int
 }
 
 // Workload is a pod, with what only lint asks about how it was written.
@@ -44,6 +43,7 @@ type surveyor struct {
 	*loader
 	Survey
 	source Source
+	visit  func(Workload)
 	// choosy passes over what is no whole Kubernetes object.
 	choosy       bool
 	placeholders func() placeholderLines
@@ -52,19 +52,21 @@ type surveyor struct {
 }
 
 // SurveyNamed reads a file that the user has named as a manifest. It takes all that Load takes.
-func SurveyNamed(source Source) Survey { return survey(source, false) }
+// Each valid workload goes to visit as it is read, so that a large file's need not all be in memory.
+func SurveyNamed(source Source, visit func(Workload)) Survey { return survey(source, false, visit) }
 
 // SurveyFound reads a file that may be anything. It passes over bare containers, unrendered templates,
-// Kustomize patches and YAML that has nothing to do with Kubernetes.
-func SurveyFound(source Source) Survey {
+// Kustomize patches and YAML that has nothing to do with Kubernetes. If the file turns out to be a template,
+// the survey counts no workload, whatever was visited before.
+func SurveyFound(source Source, visit func(Workload)) Survey {
 	if !bytes.Contains(source.Data, []byte("kind")) {
 		return Survey{}
 	}
-	return survey(source, true)
+	return survey(source, true, visit)
 }
 
-func survey(source Source, choosy bool) Survey {
-	s := surveyor{loader: &loader{stores: map[storeID]*store{}, bytes: len(source.Data)}, source: source, choosy: choosy}
+func survey(source Source, choosy bool, visit func(Workload)) Survey {
+	s := surveyor{loader: &loader{surveying: true, stores: storesOf(source), bytes: len(source.Data)}, source: source, visit: visit, choosy: choosy}
 	s.placeholders = sync.OnceValue(func() placeholderLines { return findPlaceholders(source.Data) })
 	if s.bytes > maxBytes {
 		s.stop(wholeFile(source.Name), tooLarge)
@@ -78,11 +80,7 @@ func survey(source Source, choosy bool) Survey {
 			return Survey{Templates: 1}
 		}
 	}
-	// What is missing from the environment is no concern of lint: it may be in any cluster.
 	s.Warnings = inReadingOrder(s.warnings, []Source{source})
-	s.warnings = nil
-	s.resolveEnvs()
-	s.settle(Invalid{})
 	return s.Survey
 }
 
@@ -163,29 +161,38 @@ func (s *surveyor) readTemplate(template value) {
 }
 
 func (s *surveyor) readObject(v value, t objectType, parameters []string) {
-	pods, warnings := len(s.pods), len(s.warnings)
+	warnings := len(s.warnings)
+	s.pods, s.services = nil, nil
 	readObject(v, t)
+	// What is missing from the environment is no concern of lint: it may be in any cluster.
+	written := len(s.warnings)
+	s.resolveEnvs()
+	s.warnings = s.warnings[:written]
 	if parameters != nil {
 		own := slices.DeleteFunc(s.warnings[warnings:], func(p spec.Problem) bool { return s.placeholders().explain(p) })
 		s.warnings = s.warnings[:warnings+len(own)]
 	}
 	if len(s.errors) > 0 && s.choosy && parameters == nil && s.placeholders().explain(s.errors...) {
-		s.pods, s.warnings, s.errors, s.Templates = s.pods[:pods], s.warnings[:warnings], nil, s.Templates+1
+		s.warnings, s.errors, s.Templates = s.warnings[:warnings], nil, s.Templates+1
 		return
 	}
 	if t.kind != "" {
 		s.kinds++
 	}
-	if t.kind != "" || len(s.pods) > pods || len(s.errors) > 0 {
+	if t.kind != "" || len(s.pods) > 0 || len(s.errors) > 0 {
 		s.Objects++
 	}
 	if len(s.errors) > 0 {
-		s.pods, s.warnings = s.pods[:pods], s.warnings[:warnings]
+		s.pods, s.warnings = nil, s.warnings[:warnings]
 		s.settle(identify(v, t))
 	}
-	for _, pod := range s.pods[pods:] {
-		s.Workloads = append(s.Workloads, Workload{pod, cmp.Or(v.doc.graces[pod], pod.Origin), parameters, parameters != nil && hasUnknownTime(v.node)})
+	for _, pod := range s.pods {
+		s.Workloads++
+		s.visit(Workload{pod, cmp.Or(v.doc.graces[pod], pod.Origin), parameters, parameters != nil && hasUnknownTime(v.node)})
 	}
+	// In a long List, what is known of one item's nodes would pile up.
+	clear(v.doc.graces)
+	clear(v.doc.accounted)
 }
 
 func identify(object value, t objectType) Invalid {

@@ -16,69 +16,103 @@ import (
 
 // check reads one file, fixes it if asked to, and runs the rules on what is then there.
 func (g *gate) check(f file) (result checked) {
-	survey, source, err := g.survey(f)
-	if err != nil {
+	if f.how == fromURLs {
+		return g.checkURLs()
+	}
+	source, err := f.read()
+	switch {
+	case err != nil:
 		return checked{err: err}
+	case f.how != strict && g.patches[f.absolute]:
+		return checked{counts: Counts{Patches: 1}}
+	case g.Fix:
+		source, result = g.fixFile(f, source)
 	}
-	if g.Fix && len(survey.Workloads) > 0 {
-		var changed bool
-		if result, changed = g.fixFile(f, source); changed {
-			survey, _, err = g.survey(f)
-			result.err = errors.Join(result.err, err)
+	l := g.lintSource(f.how, source, g.Rules)
+	for _, finding := range l.findings {
+		// What is wrong with a file of -f is an error, and only the agent reads the variable.
+		if f.how == strict && finding.Rule == lint.Invalid || f.name == input.ConfigVariable && finding.Rule == lint.KubectlSyntax {
+			continue
+		}
+		result.findings = append(result.findings, Finding{finding, templateOf(l.Rendered, finding.Origin.Line)})
+	}
+	for _, object := range l.Invalid {
+		if f.how == strict {
+			result.err = errors.Join(result.err, object.Problems)
 		}
 	}
-	if f.how == strict && len(survey.Invalid) > 0 {
-		var problems spec.Problems
-		for _, object := range survey.Invalid {
-			problems = append(problems, object.Problems...)
-		}
-		survey.Invalid, result.err = nil, errors.Join(result.err, problems)
-	}
-	if f.name == input.ConfigVariable {
-		survey.Refused = nil // only the agent reads it
-	}
-	if len(g.Input.Workloads) > 0 || g.Input.Container != "" {
-		for _, w := range survey.Workloads {
-			result.pods = append(result.pods, w.Pod)
-		}
-	}
-	survey = g.chosen(survey)
-	for _, finding := range g.findings(survey, g.Rules) {
-		result.findings = append(result.findings, Finding{finding, templateOf(survey.Rendered, finding.Origin.Line)})
-	}
-	result.warnings, result.objects = survey.Warnings, survey.Objects
-	result.counts.add(countsOf(survey))
+	result.warnings, result.objects, result.pods = l.Warnings, l.Objects, l.pods
+	result.counts.add(countsOf(l.Survey, l.chosen))
 	return result
 }
 
-func (g *gate) survey(f file) (manifest.Survey, manifest.Source, error) {
-	if f.how == fromURLs {
-		pod, err := manifest.FromFlags(g.Input.URLs)
-		return manifest.Survey{Workloads: []manifest.Workload{{Pod: pod}}, Objects: 1}, manifest.Source{}, err
+func (g *gate) checkURLs() checked {
+	pod, err := manifest.FromFlags(g.Input.URLs)
+	if err != nil {
+		return checked{err: err}
 	}
-	source, err := f.read()
-	if f.how != strict && g.patches[f.absolute] {
-		return manifest.Survey{Patches: 1}, source, err
+	result := checked{objects: 1, counts: Counts{Workloads: 1}, pods: []*spec.Pod{pod}}
+	for _, finding := range lint.Check(manifest.Workload{Pod: pod}, g.Rules) {
+		result.findings = append(result.findings, Finding{Finding: finding})
 	}
-	return surveyAs(f.how, source), source, err
+	return result
 }
 
-func surveyAs(how provenance, source manifest.Source) manifest.Survey {
+// linted is the rules' view of one text.
+type linted struct {
+	manifest.Survey
+	findings []lint.Finding
+	// chosen counts the workloads that were checked, and probed tells whether any has a probe.
+	chosen int
+	probed bool
+	pods   []*spec.Pod
+}
+
+func (g *gate) lintSource(how provenance, source manifest.Source, rules lint.Options) linted {
 	source = manifest.InUTF8(source)
 	switch {
 	case how == strict:
-		return manifest.SurveyNamed(source)
+		return g.lintWith(manifest.SurveyNamed, source, rules)
 	case bytes.Contains(source.Data, []byte("{{")) && inChartTemplates(source.Name):
-		return manifest.Survey{Templates: 1}
+		return linted{Survey: manifest.Survey{Templates: 1}}
 	}
-	survey := manifest.SurveyFound(source)
+	l := g.lintWith(manifest.SurveyFound, source, rules)
 	// A file of bare probes is what run takes. A chart's values look the same, and are not whole.
-	if how == named && survey.Objects+survey.Templates+survey.Patches == 0 && !strings.Contains(filepath.Base(source.Name), "values") {
-		if bare := manifest.SurveyNamed(source); slices.ContainsFunc(bare.Workloads, manifest.Workload.HasProbes) || bytes.Contains(source.Data, []byte("Probe:")) {
+	if how == named && l.Objects+l.Templates+l.Patches == 0 && !strings.Contains(filepath.Base(source.Name), "values") {
+		if bare := g.lintWith(manifest.SurveyNamed, source, rules); bare.probed || bytes.Contains(source.Data, []byte("Probe:")) {
 			return bare
 		}
 	}
-	return survey
+	return l
+}
+
+func (g *gate) lintWith(survey func(manifest.Source, func(manifest.Workload)) manifest.Survey, source manifest.Source, rules lint.Options) (l linted) {
+	all := survey(source, func(w manifest.Workload) {
+		if len(g.Input.Workloads) > 0 || g.Input.Container != "" {
+			l.pods = append(l.pods, w.Pod)
+		}
+		if g.chooses(w.Pod) {
+			l.findings, l.chosen, l.probed = append(l.findings, lint.Check(w, rules)...), l.chosen+1, l.probed || w.HasProbes()
+		}
+	})
+	if all.Workloads == 0 {
+		l = linted{}
+	}
+	// The other containers were still in sight, since rules look at neighbours.
+	l.findings = slices.DeleteFunc(l.findings, func(f lint.Finding) bool {
+		return g.Input.Container != "" && f.Container != "" && f.Container != g.Input.Container
+	})
+	l.Survey, l.findings = all, append(lint.CheckFile(all, rules), l.findings...)
+	return l
+}
+
+// chooses reports whether --workload and --container ask for a pod.
+func (g *gate) chooses(pod *spec.Pod) bool {
+	has := func(workload string) bool {
+		_, err := (&manifest.Result{Pods: []*spec.Pod{pod}}).Filter(workload, g.Input.Container)
+		return err == nil
+	}
+	return slices.ContainsFunc(g.Input.Workloads, has) || len(g.Input.Workloads) == 0 && has("")
 }
 
 // inChartTemplates reports whether Helm would render a file, however much it looks like a manifest.
@@ -89,30 +123,6 @@ func inChartTemplates(name string) bool {
 	}
 	_, err := os.Stat(filepath.Join(chart, "Chart.yaml"))
 	return err == nil
-}
-
-// chosen keeps the workloads that --workload and --container ask for. All their containers stay, since rules look at neighbours.
-func (g *gate) chosen(survey manifest.Survey) manifest.Survey {
-	names := g.Input.Workloads
-	if len(names) == 0 && g.Input.Container == "" {
-		return survey
-	}
-	if len(names) == 0 {
-		names = []string{""}
-	}
-	survey.Workloads = slices.DeleteFunc(slices.Clone(survey.Workloads), func(w manifest.Workload) bool {
-		return !slices.ContainsFunc(names, func(name string) bool {
-			_, err := (&manifest.Result{Pods: []*spec.Pod{w.Pod}}).Filter(name, g.Input.Container)
-			return err == nil
-		})
-	})
-	return survey
-}
-
-func (g *gate) findings(survey manifest.Survey, rules lint.Options) []lint.Finding {
-	return slices.DeleteFunc(lint.Check(survey, rules), func(f lint.Finding) bool {
-		return g.Input.Container != "" && f.Container != "" && f.Container != g.Input.Container
-	})
 }
 
 // templateOf places a line in the template that Helm made it from, as far as counting from Helm's comment can.

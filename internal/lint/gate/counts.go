@@ -19,8 +19,8 @@ type Counts struct {
 	Fixed, FixedFiles, NotFixed int
 }
 
-func countsOf(survey manifest.Survey) Counts {
-	c := Counts{Workloads: len(survey.Workloads), Files: min(survey.Objects, 1), Templates: min(survey.Templates, 1), Patches: min(survey.Patches, 1)}
+func countsOf(survey manifest.Survey, workloads int) Counts {
+	c := Counts{Workloads: workloads, Files: min(survey.Objects, 1), Templates: min(survey.Templates, 1), Patches: min(survey.Patches, 1)}
 	if c == (Counts{}) {
 		c.Others = 1
 	}

@@ -40,10 +40,10 @@ func (g *gate) newFixer(how provenance, source manifest.Source) *fixer {
 }
 
 // fixFile works on one document at a time, so that a refused fix costs no more than its document.
-func (g *gate) fixFile(f file, source manifest.Source) (result checked, changed bool) {
+func (g *gate) fixFile(f file, source manifest.Source) (now manifest.Source, result checked) {
 	whole := g.newFixer(f.how, source)
 	if len(whole.fixable()) == 0 {
-		return result, false
+		return source, result
 	}
 	var text []byte
 	left := 0
@@ -56,19 +56,19 @@ func (g *gate) fixFile(f file, source manifest.Source) (result checked, changed 
 	}
 	if bytes.Equal(text, source.Data) || !improves(whole.findings, whole.lint(manifest.Source{Name: source.Name, Data: text})) {
 		result.counts.NotFixed = len(whole.fixable())
-		return result, false
+		return source, result
 	}
 	if err := edit.WriteFile(f.name, text); err != nil {
-		return checked{err: fmt.Errorf("--fix: %w", err)}, false
+		return source, checked{err: fmt.Errorf("--fix: %w", err)}
 	}
 	result.counts = Counts{Fixed: whole.fixed, FixedFiles: 1, NotFixed: left}
-	return result, true
+	return manifest.Source{Name: source.Name, Data: text}, result
 }
 
 func (x *fixer) lint(source manifest.Source) []lint.Finding {
 	rules := x.Rules
 	rules.Fixes = true
-	return x.gate.findings(x.chosen(surveyAs(x.how, source)), rules)
+	return x.lintSource(x.how, source, rules).findings
 }
 
 func (x *fixer) fixable() (ids []identity) {

@@ -86,7 +86,8 @@ func Run(opts Options) (*Report, error) {
 }
 
 func (g *gate) prepare() (settings, error) {
-	in := g.Input
+	in := new(*g.Input)
+	g.Input = in
 	if len(g.Paths) > 0 && !in.Typed.Files {
 		in.Files = nil // the command line wins over the environment
 	}

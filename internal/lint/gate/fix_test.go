@@ -1,0 +1,160 @@
+package gate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/lint"
+	"github.com/probe-agent/probe-agent/internal/manifest"
+)
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestFixes(t *testing.T) {
+	const ready = "readinessProbe: {tcpSocket: {port: 80}}"
+	for name, c := range map[string]struct{ before, after string }{
+		"threshold": {fragile + "  # why", strings.Replace(fragile, "Threshold: 1", "Threshold: 3", 1) + "  # why"},
+		"threshold on readiness's check": {
+			ready + "\nlivenessProbe: {tcpSocket: {port: 80}, failureThreshold: 1}", ready + "\nlivenessProbe: {tcpSocket: {port: 80}, failureThreshold: 7}",
+		},
+		"delay": {
+			"livenessProbe:\n  exec: {command: [check]}\n  initialDelaySeconds: 60\n  timeoutSeconds: 8",
+			"startupProbe:\n  exec: {command: [check]}\n  timeoutSeconds: 8\n  periodSeconds: 8\n  failureThreshold: 13\nlivenessProbe:\n  exec: {command: [check]}\n  timeoutSeconds: 8",
+		},
+		"words": {"readinessProbe: {exec: {command: [cat /tmp/ready]}}", "readinessProbe: {exec: {command: [cat, /tmp/ready]}}"},
+		"a startup probe that would outlast the rollout": {before: "livenessProbe: {exec: {command: [check]}, initialDelaySeconds: 900}"},
+		"an alias": {before: "livenessProbe: &p {exec: {command: [check]}, failureThreshold: 1}\nreadinessProbe: *p"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inTree(t, map[string]string{"a.yaml": deployment("a", c.before)})
+			want := Counts{Workloads: 1, Files: 1, Fixed: 1, FixedFiles: 1}
+			if c.after == "" {
+				c.after, want = c.before, Counts{Workloads: 1, Files: 1, NotFixed: 1}
+			}
+			if got := run(t, Options{Fix: true}).Counts; got != want {
+				t.Errorf("got %+v", got)
+			}
+			wantText(t, read(t, "a.yaml"), deployment("a", c.after))
+		})
+	}
+}
+
+func TestFixLeavesTheAppItsGrace(t *testing.T) {
+	withGrace := func(seconds, container string) string {
+		return strings.Replace(deployment("a", "readinessProbe: {tcpSocket: {port: 80}}"+container), "      containers", "      terminationGracePeriodSeconds: "+seconds+"\n      containers", 1)
+	}
+	inTree(t, map[string]string{"a.yaml": withGrace("5", ""), "service.yaml": service("a")})
+	wantFindings(t, run(t, Options{Fix: true}))
+	wantText(t, read(t, "a.yaml"), withGrace("10", "\nlifecycle:\n  preStop:\n    sleep:\n      seconds: 5"))
+}
+
+func TestFixedCommandsDoWhatTheySeemedTo(t *testing.T) {
+	for command, want := range map[string]string{
+		`[printf, '%s;', $WHO, "it's", '*', '', '|', tr, a-z, A-Z]`: "A B;IT'S;*;;",
+		`[printf, '%s;', '--user=${WHO}', '&&', echo, $(WHO)]`:      "--user=a b;a b\n",
+		`["echo $WHO | cut -c1"]`:                                   "a\n",
+		`["sh -c", "echo $WHO"]`:                                    "a b\n",
+	} {
+		inTree(t, map[string]string{"a.yaml": deployment("a", "env: [{name: WHO, value: a b}]\nlifecycle: {postStart: {exec: {command: "+command+"}}}")})
+		wantFindings(t, run(t, Options{Fix: true}))
+		var words []string
+		manifest.SurveyNamed(manifest.Source{Data: []byte(read(t, "a.yaml"))}, func(w manifest.Workload) { words = w.Containers[0].PostStart.Exec.Command })
+		cmd := exec.Command(words[0], words[1:]...)
+		cmd.Env = append(os.Environ(), "WHO=a b")
+		got, _ := cmd.CombinedOutput()
+		wantText(t, string(got), want)
+	}
+}
+
+// randomFile makes valid workloads with random probes. Each line that no fix has reason to touch is marked "# keep".
+func randomFile(r *rand.Rand, name string) string {
+	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+	probe := func(key string, port int, more ...string) string {
+		handler := pick(fmt.Sprintf("tcpSocket: {port: %d}", port), fmt.Sprintf("httpGet: {path: '/health', port: %d}", port), "httpGet: {port: undeclared}",
+			`exec: {command: [check, "$USER"]}`, "exec: {command: [cat /tmp/ok]}", "exec: {command: [ps, aux, '|', grep, app]}")
+		fields := slices.DeleteFunc(append(more, handler, pick("", "periodSeconds:   2", "periodSeconds: 30"), pick("", "timeoutSeconds: 20")), func(f string) bool { return f == "" })
+		r.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
+		return pick("", key+": {"+strings.Join(fields, ", ")+"}\n", key+":   # keep\n    "+strings.Join(fields, "\n    ")+"\n")
+	}
+	var text string
+	for i := range 1 + r.IntN(2) {
+		var containers string
+		for port := 80; port < 81+r.IntN(2); port++ {
+			fields := fmt.Sprintf("name: 'c%d'   # keep\nimage: \"é\"  # keep\nports: [ {containerPort: %[1]d} ] # keep\n", port) +
+				probe("livenessProbe", port, pick("", "failureThreshold: 1"), pick("", "initialDelaySeconds: 45", "initialDelaySeconds: 590"), pick("", "terminationGracePeriodSeconds: 3")) +
+				"# keep\n" + probe("readinessProbe", port) + pick("", "", "lifecycle: {preStop: {exec: {command: [sleep, '6']}}}\n", "lifecycle:\n  postStart: {exec: {command: [a]}} # keep\n")
+			containers += "\n      - " + strings.ReplaceAll(strings.TrimSuffix(fields, "\n"), "\n", "\n        ")
+		}
+		app := fmt.Sprint(name, "-", i)
+		head, _, _ := strings.Cut(deployment(app, ""), "      containers:")
+		text += "--- # keep\n" + strings.ReplaceAll(head, "\n", " # keep\n") + pick("", "      terminationGracePeriodSeconds: 5\n", "      terminationGracePeriodSeconds: 60\n") +
+			"      containers: # keep" + containers + "\n---\n" + strings.ReplaceAll(strings.Replace(service(app), "{port: 80}", "{name: a, port: 80}, {name: b, port: 81}", 1), "\n", " # keep\n")
+	}
+	return strings.ReplaceAll(pick(text, strings.TrimSuffix(text, "\n")), "\n", pick("\n", "\r\n"))
+}
+
+func randomTree(files int) map[string]string {
+	r, tree := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+	for i := range files {
+		name := fmt.Sprint("app", i)
+		tree[name+".yaml"] = randomFile(r, name)
+	}
+	return tree
+}
+
+// untouched is the lines that hold nothing that a fix may change, byte for byte.
+func untouched(text string) string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
+		return !strings.Contains(line, "# keep") && !strings.HasPrefix(line, "---")
+	}), "")
+}
+
+func TestFixProperties(t *testing.T) {
+	tree := randomTree(80)
+	inTree(t, tree)
+	before, after := run(t, Options{}), run(t, Options{Fix: true})
+	left := map[identity]int{}
+	for _, f := range before.Findings {
+		left[identityOf(f.Finding)]++
+	}
+	for _, f := range after.Findings {
+		if left[identityOf(f.Finding)]--; left[identityOf(f.Finding)] < 0 || f.Rule == lint.Invalid {
+			t.Errorf("new: %v", f)
+		}
+	}
+	mended := map[string]int{}
+	for id, count := range left {
+		mended[id.Rule] += count
+	}
+	for _, rule := range []string{"liveness-single-failure", "no-prestop", "delay-instead-of-startup", "shell-syntax-without-shell"} {
+		if mended[rule] < 10 {
+			t.Errorf("only %d of %s were fixed", mended[rule], rule)
+		}
+	}
+	fixed := map[string]string{}
+	for name, text := range tree {
+		fixed[name] = read(t, name)
+		wantText(t, untouched(fixed[name]), untouched(text))
+		if crlf := strings.Count(fixed[name], "\r\n"); strings.Contains(text, "\r") != (crlf > 0) || crlf > 0 && crlf != strings.Count(fixed[name], "\n") {
+			t.Errorf("%s has mixed line ends", name)
+		}
+	}
+	if again := run(t, Options{Fix: true}); again.Counts.Fixed > 0 {
+		t.Errorf("a second run made %d fixes", again.Counts.Fixed)
+	}
+	for name, text := range fixed {
+		wantText(t, read(t, name), text)
+	}
+}
