@@ -51,7 +51,9 @@ func TestAChoiceGivenTwiceIsNotDropped(t *testing.T) {
 	t.Parallel()
 	const pods = "{kind: Pod, metadata: {name: a}, spec: {containers: [{livenessProbe: {tcpSocket: {port: 1}}}]}}\n---\n" +
 		"{kind: Pod, metadata: {name: b}, spec: {containers: [{livenessProbe: {tcpSocket: {port: 2}}}]}}"
-	call := func(args string) cliResult { return cliCall{args: strings.Fields(args + " -f pod.yaml"), manifest: pods}.run(t) }
+	call := func(args string) cliResult {
+		return cliCall{args: strings.Fields(args + " -f pod.yaml"), manifest: pods}.run(t)
+	}
 	call("explain --workload a --workload b").want(0, "Pod/a", "Pod/b")
 	call("monitor --workload a --workload b").want(2, `both "a" and "b"`)
 	call("explain --container x --container app").want(2, `already given as "x"`)

@@ -63,6 +63,19 @@ func TestStateTellsWhatHappenedAndANewAgentGoesOn(t *testing.T) {
 	}
 }
 
+func TestStateCountsARestartInBackOffAsTheAgentDoes(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	live := runPod(t, "command: ['false']", "--state-dir", dir, "--backoff.initial=5m").awaitRestarts(2)
+	eventually(t, "the stored count to be the live one", func() bool {
+		if stdout, _, _ := cli(t, "status", "--state-dir", dir); !strings.Contains(stdout, status.CrashLoopBackOff) {
+			return false
+		}
+		stored := stateStored(t, dir)
+		return len(stored.Restarts) == 2 && stateRestartCount(stored) == stateRestartCount(live)
+	})
+}
+
 func TestStateIsNotWrittenUnlessAskedFor(t *testing.T) {
 	t.Parallel()
 	p := runPod(t, "command: [sh, -c, 'echo out; exit 1']")

@@ -20,8 +20,10 @@ func (r *podReader) readController(object, v, template value) {
 		r.pod.BackoffLimit = new(v.get("backoffLimit").countOr(spec.DefaultBackoffLimit))
 	}
 	own := object.peek("spec")
-	c := &spec.Controller{Origin: own.origin(), TemplateHash: hashTemplate(template), Replicas: 1, Strategy: spec.Strategy{Type: spec.RollingUpdate}}
-	r.pod.Controller = c
+	c := &spec.Controller{Origin: own.origin(), Replicas: 1, Strategy: spec.Strategy{Type: spec.RollingUpdate}}
+	if r.pod.Controller = c; !v.doc.surveying { // lint has no use for it
+		c.TemplateHash = hashTemplate(template)
+	}
 	r.leniently(func() {
 		switch r.workload.kind {
 		case "Deployment":

@@ -38,7 +38,9 @@ func (r *podReader) leniently(read func()) { r.podSpec.doc.leniently(&r.pod.Inva
 func (r *podReader) readIdentity() {
 	pod := r.pod
 	pod.Labels, pod.Annotations = readTexts[spec.Labels](r.metadata.peek("labels")), readTexts[spec.Annotations](r.metadata.peek("annotations").concealed())
-	pod.Directives = append(slices.Clip(pod.Directives), readDirectives(r.metadata)...)
+	if own := readDirectives(r.metadata); !slices.Equal(own, pod.Directives) { // a Pod is its own template
+		pod.Directives = slices.Concat(pod.Directives, own)
+	}
 	pod.NodeName = r.podSpec.peek("nodeName").peekText()
 	pod.ServiceAccount = cmp.Or(r.podSpec.peek("serviceAccountName").peekText(), r.podSpec.peek("serviceAccount").peekText(), "default")
 }

@@ -31,7 +31,7 @@ func (p *Pod) History() *status.Document {
 	if p == nil {
 		return nil
 	}
-	return readPod(os.DirFS(p.store.options.Dir), p.dir)
+	return readPod(os.DirFS(p.store.options.Dir), p.dir, true)
 }
 
 // Follow says where snapshots come from. The source is called soon after each event, and may give nil.

@@ -62,7 +62,7 @@ type storedPod struct {
 // readPods gives the one that was stored last, last.
 func readPods(root fs.FS) (pods []storedPod) {
 	for _, dir := range subdirectories(root, podsDir) {
-		if d := readPod(root, dir); d != nil {
+		if d := readPod(root, dir, false); d != nil {
 			pods = append(pods, storedPod{d, dir})
 		}
 	}
@@ -82,7 +82,8 @@ func withPods(o *status.Overview, pods []storedPod) *status.Overview {
 }
 
 // readPod gives the last snapshot with every restart, which may be newer. It is nil if there is no snapshot.
-func readPod(root fs.FS, dir string) *status.Document {
+// A restart that still waits out its back-off counts only for the agent that is about to make it.
+func readPod(root fs.FS, dir string, countPlanned bool) *status.Document {
 	var d status.Document
 	if !readJSON(root, path.Join(dir, statusFile), &d) {
 		return nil
@@ -90,8 +91,12 @@ func readPod(root fs.FS, dir string) *status.Document {
 	for _, containers := range [][]status.ContainerStatus{d.Status.InitContainerStatuses, d.Status.ContainerStatuses} {
 		for i := range containers {
 			c := &containers[i]
+			shown := c.RestartCount
 			for _, stored := range readRestarts(root, containerDir(dir, c.Name)) {
 				d.Restarts, c.RestartCount = append(d.Restarts, stored.Restart), max(c.RestartCount, stored.RestartCount)
+			}
+			if !countPlanned && c.State.Waiting != nil && c.RestartCount == shown+1 {
+				c.RestartCount = shown
 			}
 		}
 	}
