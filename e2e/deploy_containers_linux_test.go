@@ -77,10 +77,12 @@ func deployImageIsLikeARelease(t *testing.T) {
 // podman knows no native sidecars, so this gives a container the sidecar's arguments and restrictions.
 func deploySidecarRuns(t *testing.T) {
 	path := deployRepoPath(t, "deploy/kubernetes/deployment.yaml")
+	// The app listens on the pod's IP alone.
 	deployRun(t, "podman", "run", "--detach", "--name=app", "--publish=127.0.0.1:9911:9911",
-		"busybox:stable", "sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -p 8080 -h /tmp")
+		"busybox:stable", "sh", "-c", "echo ok >/tmp/index.html && exec httpd -f -p $(hostname -i):8080 -h /tmp")
 	podIP := deployRun(t, "podman", "inspect", "--format={{.NetworkSettings.IPAddress}}", "app")
-	sidecar := injectPod(t, deployRead(t, path), podIP).InitContainers[0]
+	pod := injectPod(t, deployRead(t, path), podIP)
+	sidecar := pod.InitContainers[0]
 	args := []string{
 		"run", "--detach", "--name=agent", "--network=container:app", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
 		fmt.Sprintf("--memory=%d", sidecar.Resources.Memory.Limit.In(1000)),
@@ -91,9 +93,7 @@ func deploySidecarRuns(t *testing.T) {
 	deployRun(t, "podman", slices.Concat(args, []string{"probe-agent"}, sidecar.Args)...)
 
 	a := deployAwaitAgent(t)
-	eventually(t, "the relayed readiness probe to pass", func() bool {
-		return exec.Command("podman", "exec", "agent", "probe-agent", "check", "--timeout=5s", "grpc://127.0.0.1:9912/relay/app/readiness").Run() == nil
-	})
+	deployRun(t, "podman", "exec", "agent", "probe-agent", "check", "--wait=30s", pod.Containers[0].Readiness.Target(podIP))
 	deployRun(t, "podman", "exec", "agent", "probe-agent", "pause", "--for=1m")
 	if target := probeOf(a.status(), "app", spec.Readiness).Target; target != "http://"+podIP+":8080/" {
 		t.Errorf("readiness aims at %s", target)
