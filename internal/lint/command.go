@@ -52,7 +52,7 @@ func shellSyntaxWithoutShell(s subject) (remarks []remark) {
 }
 
 func (s subject) isVariable(name string) bool {
-	_, declared := s.envSource(name)
+	_, declared := s.envSources[name]
 	return declared
 }
 

@@ -90,8 +90,7 @@ func (s subject) listenSettings() (settings []listenSetting) {
 	env := s.knownEnv()
 	for _, v := range s.Env {
 		if _, known := env[v.Name]; known {
-			source, _ := s.envSource(v.Name)
-			add(v.Name, v.Value, v.Name+"="+v.Value, cmp.Or(source.Origin, s.Origin))
+			add(v.Name, v.Value, v.Name+"="+v.Value, cmp.Or(s.envSources[v.Name].Origin, s.Origin))
 		}
 	}
 	origin := s.Locate("command")

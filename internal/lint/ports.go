@@ -46,7 +46,7 @@ func podPort(a spec.Action) int {
 }
 
 func aimsAt(p *spec.Probe, port int) bool {
-	return p != nil && slices.ContainsFunc(p.Parts(), func(part spec.Part) bool { return podPort(part.Action) == port })
+	return slices.ContainsFunc(p.Parts(), func(part spec.Part) bool { return podPort(part.Action) == port })
 }
 
 func noReadinessProbe(s subject) []remark {
@@ -55,7 +55,7 @@ func noReadinessProbe(s subject) []remark {
 	}
 	for _, served := range s.traffic[s.Name] {
 		// Another container's probe of this port holds the whole pod back just as well.
-		if slices.ContainsFunc(s.pod.AllContainers(), func(c *spec.Container) bool { return aimsAt(s.relay.restore(c).Readiness, served.port) }) {
+		if s.readied[served.port] {
 			continue
 		}
 		traffic, from := "traffic", "from the moment that it starts, before it listens,"

@@ -299,7 +299,8 @@ var ruleCases = map[string]ruleCase{
 		fires: []string{"command: [sh, -c, 'migrate; serve']", "command: [/bin/bash, -o, pipefail, -ec]\nargs: ['exec >log; serve']"},
 		quiet: []string{
 			"command: [sh, -c, 'migrate && exec serve']", "command: [sh, -c, 'trap stop TERM; serve & wait']", "command: [sh, start.sh]",
-			"command: [serve, -c, conf]", workload("Job", "command: [sh, -c, work]"),
+			"command: [serve, -c, conf]", `command: [sh, -c, 'eval "exec serve $FLAGS"']`, workload("JobSet, apiVersion: a/v1", "command: [sh, -c, work]"),
+			workload("Job", "command: [sh, -c, work]"),
 		},
 		want: "command: a shell that stays the main process does not pass SIGTERM on, so the app gets no warning and is killed when the 30s of grace are over; put exec before the script's last command, or trap the signal",
 	},

@@ -32,7 +32,7 @@ func preStopUsesGrace(s subject) []remark {
 			grace, owner = own, "the "+string(p.Type)+" probe's"
 		}
 	}
-	if left := grace - sleep; grace == 0 || left >= min(sleep, leastToStop) {
+	if left := grace - sleep; grace == 0 || left >= min(sleep/2, leastToStop) {
 		return nil
 	}
 	return s.at("lifecycle.preStop",
@@ -117,8 +117,7 @@ func (s subject) delaysShutdown() bool {
 // graceForDrain leaves the app the time that it had. Hooks run side by side, so where another container
 // already sleeps as long, the pod has allowed for it.
 func (s subject) graceForDrain() time.Duration {
-	drains := func(c *spec.Container) bool { return c.PreStop != nil && sleepTime(c.PreStop.Action) >= drainTime }
-	if s.pod.GracePeriod >= drainTime+leastToStop && slices.ContainsFunc(s.pod.AllContainers(), drains) {
+	if s.pod.GracePeriod >= drainTime+leastToStop && s.drains {
 		return s.pod.GracePeriod
 	}
 	return afterDrain(s.pod.GracePeriod)
@@ -133,7 +132,7 @@ func shellKeepsSIGTERM(s subject) []remark {
 	}
 	// An exec with only a redirection replaces nothing.
 	handsOver := func(c shell.Command) bool {
-		return (c.Program() == "exec" || c.Program() == "trap") && len(c.Args()) > 0
+		return len(c.Args()) > 0 && (c.Program() == "exec" || c.Program() == "trap" || c.Program() == "eval" && strings.HasPrefix(c.Args()[0], "exec"))
 	}
 	if slices.ContainsFunc(shell.Read(argv).Commands, handsOver) {
 		return nil

@@ -17,12 +17,28 @@ type podSubject struct {
 	ports       podPorts
 	traffic     traffic
 	relay       relay
+	secrets     map[string]bool
+	// readied has the ports that some readiness probe aims at, and drains tells whether some preStop hook waits for traffic to end.
+	readied map[int]bool
+	drains  bool
 }
 
 func newPodSubject(w manifest.Workload, opts Options) *podSubject {
 	p := &podSubject{pod: w, startupTime: opts.StartupTime, noCluster: opts.NoCluster, ports: declaredPorts(w.Pod), relay: findRelay(w.Pod)}
 	if d, _, err := annotatedStartupTime(w.Pod); err == nil && d > 0 {
 		p.startupTime = d
+	}
+	p.secrets, p.readied = map[string]bool{}, map[int]bool{}
+	for _, text := range w.Secrets {
+		p.secrets[text] = true
+	}
+	for _, c := range w.AllContainers() {
+		if readiness := p.relay.restore(c).Readiness; readiness != nil {
+			for _, part := range readiness.Parts() {
+				p.readied[podPort(part.Action)] = true
+			}
+		}
+		p.drains = p.drains || c.PreStop != nil && sleepTime(c.PreStop.Action) >= drainTime
 	}
 	p.traffic = opts.Services.trafficTo(p)
 	return p
@@ -35,6 +51,8 @@ type subject struct {
 	*podSubject
 	// probeParts and hookParts have what the probes and the hooks do, with each allOf taken apart.
 	probeParts, hookParts []placedAction
+	// envSources has the entry of env that gives each variable its value.
+	envSources map[string]spec.Source
 }
 
 // placedAction is one handler of a probe or a hook, with its path within the container.
@@ -50,7 +68,12 @@ type placedAction struct {
 }
 
 func (p *podSubject) container(c *spec.Container) subject {
-	s := subject{Container: p.relay.restore(c), podSubject: p}
+	s := subject{Container: p.relay.restore(c), podSubject: p, envSources: map[string]spec.Source{}}
+	for _, source := range c.EnvSources {
+		if source.Kind != spec.FromStore {
+			s.envSources[source.Name] = source
+		}
+	}
 	for _, probe := range s.Probes() {
 		key := probe.Type.Key()
 		byAgent := s.fromFlags() || p.relay.has(c.Name, probe.Type) || slices.ContainsFunc(c.Extensions, func(o spec.Origin) bool {
@@ -90,7 +113,7 @@ func (s subject) fixAt(field, consequence, mend string, f fix) []remark {
 func (s subject) fromFlags() bool { return s.Origin.Line == 0 }
 
 func (p *podSubject) runsToCompletion() bool {
-	return p.pod.RestartPolicy != spec.RestartAlways || p.pod.BackoffLimit != nil
+	return p.pod.RestartPolicy != spec.RestartAlways || p.pod.BackoffLimit != nil || p.pod.Custom && strings.Contains(p.pod.Kind, "Job")
 }
 
 // timingField is the path of a probe's period, timeout or initialDelay in the spelling that was used.
@@ -100,16 +123,6 @@ func (s subject) timingField(p *spec.Probe, name string) string {
 		return field
 	}
 	return field + "Seconds"
-}
-
-// envSource finds the entry of env that gives a variable its value.
-func (s subject) envSource(name string) (spec.Source, bool) {
-	for _, source := range slices.Backward(s.EnvSources) {
-		if source.Name == name && source.Kind != spec.FromStore {
-			return source, true
-		}
-	}
-	return spec.Source{}, false
 }
 
 // knownEnv has the variables whose value is the same in any cluster, and no secret.
@@ -123,12 +136,8 @@ func (s subject) knownEnv() map[string]string {
 			delete(known, source.Name)
 		}
 	}
-	secret := make(map[string]bool, len(s.pod.Secrets))
-	for _, text := range s.pod.Secrets {
-		secret[text] = true
-	}
 	for name, value := range known {
-		if secret[value] {
+		if s.secrets[value] {
 			delete(known, name)
 		}
 	}

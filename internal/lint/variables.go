@@ -63,7 +63,7 @@ func (s subject) unexpandedInCommand(a placedAction) []remark {
 	}
 	hasShell := slices.ContainsFunc(words, shell.IsShell)
 	for _, name := range references(strings.Join(words, " ")) {
-		source, declared := s.envSource(name)
+		source, declared := s.envSources[name]
 		var effect string
 		switch {
 		case !declared && hasShell && (name != strings.ToUpper(name) || len(name) < 3): // a command substitution

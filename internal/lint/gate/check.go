@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
+
+const largeFile = 4 << 20
 
 // check reads one file, fixes it if asked to, and runs the rules on what is then there.
 func (g *gate) check(f file) (result checked) {
@@ -27,6 +30,10 @@ func (g *gate) check(f file) (result checked) {
 		return checked{counts: Counts{Patches: 1}}
 	case g.Fix:
 		source, result = g.fixFile(f, source)
+	}
+	// A document's nodes are several times its size. The collector's default would double that.
+	if len(source.Data) > largeFile {
+		debug.SetGCPercent(30)
 	}
 	l := g.lintSource(f.how, source, g.Rules)
 	for _, finding := range l.findings {

@@ -42,7 +42,7 @@ func TestSARIFPassesItsSchema(t *testing.T) {
 func TestKubectlAgreesOnSyntax(t *testing.T) {
 	for _, args := range []string{
 		"[curl, http://x/health?full=1]", "[:80]", "[a]\n\t\n", "\n-\ta", `["\/"]`, "&a.b [a]", "[a]\n\t# b",
-		"['http://x/?a']", "\t[a,\n\tb]", "&a [a]", `["\\/"]`, "\n- |\n  a\n  \tb\n- c",
+		"['http://x/?a']", "\t[a,\n\tb]", "&a [a]", `["\\/"]`, "\n- |\n  a\n  b\t\n- c",
 	} {
 		inTree(t, map[string]string{"a.yaml": strings.ReplaceAll(deployment("a", "args: "+args), "        \t", "\t")})
 		out, err := exec.Command("kubectl", "label", "--local", "-o", "name", "-f", "a.yaml", "a=b").CombinedOutput()
