@@ -38,7 +38,7 @@ func contacts(c shell.Command, env map[string]string) (found []contact) {
 		return append(found, contact{host: lookedUp(args)})
 	case "pg_isready", "psql":
 		return append(found, contact{host: cmp.Or(hostOption(args), hostOf(env["PGHOST"]))})
-	case "mysql", "mysqladmin", "mariadb", "mariadb-admin", "redis-cli", "valkey-cli", "mongo", "mongosh", "clickhouse-client", "mosquitto_sub",
+	case "mysql", "mysqladmin", "mariadb", "mariadb-admin", "redis-cli", "valkey-cli", "mongo", "mongosh", "clickhouse-client",
 		"grpc_health_probe", "grpc-health-probe", "kafka-topics.sh", "kafka-broker-api-versions.sh", "ldapsearch":
 		return append(found, contact{host: hostOption(args)})
 	case "grpcurl", "wait-for", "wait-for-it", "wait-for-it.sh":
@@ -91,8 +91,8 @@ func fetched(c shell.Command, args []string) (found []contact) {
 		}
 		if u, err := url.Parse(word); err == nil && u.Host != "" {
 			found = append(found, contact{u.Hostname(), u})
-		} else if _, rest, _ := strings.Cut(word, "://"); strings.Contains(rest, "/") { // a variable stands for the host or the port
-			found = append(found, contact{url: &url.URL{Path: rest[strings.Index(rest, "/"):]}})
+		} else if pieces := strings.SplitN(word, "/", 4); len(pieces) == 4 { // a variable stands for the host or the port
+			found = append(found, contact{url: &url.URL{Path: "/" + pieces[3]}})
 		}
 	}
 	return found
@@ -145,8 +145,9 @@ func hostOption(args []string) string {
 		case isConnInfo:
 			host, _, _ := strings.Cut(inConnInfo, " ")
 			return hostOf(host)
-		case strings.Contains(word, "://") && !strings.Contains(word, " "):
-			return hostOf(word[strings.LastIndex(word[:strings.Index(word, "://")], "=")+1:])
+		case strings.Contains(word, "://") && !strings.Contains(word, " ") && !strings.Contains(word, "unix://"):
+			_, afterScheme, _ := strings.Cut(word, "://") // the URL may be an option's value
+			return hostOf("any://" + afterScheme)
 		}
 	}
 	return ""

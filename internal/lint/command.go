@@ -179,6 +179,10 @@ func wrongSplit(words []string) (consequence, mend string) {
 	case strings.Contains(strings.TrimSpace(call.Script), " "):
 		return fmt.Sprintf("the shell has no -c, so it looks for a file named %s", excerpt(call.Script)), "put -c before the script"
 	}
+	return wrongArgument(words)
+}
+
+func wrongArgument(words []string) (consequence, mend string) {
 	for i, word := range words[1:] {
 		option, value, spaced := strings.Cut(word, " ")
 		switch {

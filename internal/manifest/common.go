@@ -76,11 +76,11 @@ func (p *commonParser) peek(ahead int) byte {
 	return p.data[p.pos+ahead]
 }
 
-func (p *commonParser) blank(ahead int) bool { return p.peek(ahead) == ' ' || p.peek(ahead) == '\n' }
+func (p *commonParser) beforeBlank() bool { return p.peek(1) == ' ' || p.peek(1) == '\n' }
 
 func (p *commonParser) indent() int { return p.pos - p.lineStart }
 
-func (p *commonParser) atDash() bool { return p.peek(0) == '-' && p.blank(1) }
+func (p *commonParser) atDash() bool { return p.peek(0) == '-' && p.beforeBlank() }
 
 func (p *commonParser) skipSpaces() {
 	for p.peek(0) == ' ' {
@@ -205,7 +205,7 @@ func (p *commonParser) key(inFlow bool) *node {
 	const longest = 1000 // YAML allows 1024
 	start, line, quoted := p.pos, p.line, p.peek(0) == '"' || p.peek(0) == '\''
 	key := p.scalar(-1, inFlow)
-	if key == nil || p.line != line || p.pos-start > longest || key.Value == "<<" || p.peek(0) != ':' || !p.blank(1) && (!quoted || !inFlow) {
+	if key == nil || p.line != line || p.pos-start > longest || key.Value == "<<" || p.peek(0) != ':' || !p.beforeBlank() && (!quoted || !inFlow) {
 		return nil
 	}
 	p.pos++

@@ -17,7 +17,7 @@ func (p *commonParser) scalar(parent int, inFlow bool) *node {
 	case strings.IndexByte(",[]{}#&*!|>%@`\n\t", first) >= 0:
 		return nil
 	case strings.IndexByte("-?:", first) < 0:
-	case p.blank(1), inFlow && (first != '-' || strings.IndexByte(",[]{}", p.peek(1)) >= 0):
+	case p.beforeBlank(), inFlow && (first != '-' || strings.IndexByte(",[]{}", p.peek(1)) >= 0):
 		return nil
 	}
 	n := p.newNode(typeString)
@@ -43,7 +43,7 @@ func (p *commonParser) plainText(inFlow bool) (text []byte, ok bool) {
 				continue
 			}
 		case ':':
-			if ok = !inFlow || strings.IndexByte(",[]{}", p.peek(1)) < 0; ok && !p.blank(1) {
+			if ok = !inFlow || strings.IndexByte(",[]{}", p.peek(1)) < 0; ok && !p.beforeBlank() {
 				continue
 			}
 		case ',', '[', ']', '{', '}', '?':

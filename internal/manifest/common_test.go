@@ -51,12 +51,11 @@ func FuzzCommon(f *testing.F) {
 	})
 }
 
-// compareParsers reports whether the section is common YAML.
-func compareParsers(t *testing.T, part section) bool {
+func compareParsers(t *testing.T, part section) {
 	t.Helper()
 	root, ok := parseCommon(part)
 	if !ok {
-		return false
+		return
 	}
 	want := outline(&node{})
 	for parsed, err := range yamlDocuments(part.Data) {
@@ -72,7 +71,6 @@ func compareParsers(t *testing.T, part section) bool {
 	if problem, refused := kubectlRefusal(part); refused {
 		t.Fatalf("kubectl refuses %q: %v", part.Data, problem)
 	}
-	return true
 }
 
 // Random bytes are seldom YAML. Lines of YAML in a random order, at random depths, often are.

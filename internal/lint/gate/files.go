@@ -165,7 +165,7 @@ func (f *finder) search(dir, absolute string) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		one := file{name: filepath.Join(dir, name), absolute: filepath.Join(absolute, name)}
+		one := file{name: filepath.Join(dir, name), how: found, absolute: filepath.Join(absolute, name)}
 		switch {
 		case entry.IsDir() && name != ".git" && name != "node_modules":
 			f.search(one.name, one.absolute)
