@@ -79,7 +79,7 @@ func TestPodIsReadyEarlyWhenEager(t *testing.T) {
 
 func TestPodNotifies(t *testing.T) {
 	t.Parallel()
-	type message struct{ Text, Pod, Container, Reason string }
+	type message struct{ Text, Host, Pod, Container, Reason string }
 	var requests atomic.Int32
 	var received lockedBuffer
 	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -88,7 +88,11 @@ func TestPodNotifies(t *testing.T) {
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(http.StatusTooManyRequests)
 		} else if err := json.NewDecoder(r.Body).Decode(&m); err == nil {
-			fmt.Fprintf(&received, "%s %s/%s: %s\n", m.Reason, m.Pod, m.Container, m.Text)
+			if host, _ := os.Hostname(); m.Host != host {
+				t.Errorf("the host is %q, want %q", m.Host, host)
+			}
+			_, afterHost, _ := strings.Cut(m.Text, ": ")
+			fmt.Fprintf(&received, "%s %s/%s: %s\n", m.Reason, m.Pod, m.Container, afterHost)
 		}
 	}))
 	defer webhook.Close()

@@ -79,3 +79,12 @@ func TestATokenOfTheAgentsMaking(t *testing.T) {
 	}
 	startAgent(t, "monitor", "--readiness=exec:true", "--token-file", token+"/no/such", "--token.create").awaitLog("writes are off")
 }
+
+func TestStatusDoesNotTakeTheWaitThatIsMeantForCheck(t *testing.T) {
+	t.Parallel()
+	cmd := agentCommand("status", "--addr", "127.0.0.1:"+strconv.Itoa(freePort(t)))
+	cmd.Env = append(cmd.Environ(), "PROBE_AGENT_WAIT=1h")
+	if code := start(t, cmd).wait(); code != 1 {
+		t.Errorf("exit status %d", code)
+	}
+}

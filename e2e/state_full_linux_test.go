@@ -55,3 +55,18 @@ livenessProbe: {exec: {command: [test, '!', -e, sick]}, QUICKLY}`, "--state-dir"
 		})
 	}
 }
+
+func TestStateOnADiskSmallerThanItsLimit(t *testing.T) {
+	if !deployInside(t) {
+		return
+	}
+	dir := t.TempDir()
+	deployRun(t, "mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", dir)
+	t.Cleanup(func() { deployRun(t, "umount", "--lazy", dir) })
+	p := runPod(t, `command: [sh, -c, 'echo >>runs; seq 15000; n=$(wc -l <runs); echo run $n; test $n = 12 || exit 1; IDLE']`,
+		"--state-dir", dir, "--backoff.initial=10ms", "--backoff.max=10ms")
+	p.awaitRestarts(11)
+	eventually(t, "the last runs to be stored", func() bool {
+		return stateLogs(t, dir, "--tail=1")+stateLogs(t, dir, "--tail=1", "--previous") == "run 12\nrun 11\n" && stateRestartCount(stateStored(t, dir)) == 11
+	})
+}

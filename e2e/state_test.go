@@ -76,6 +76,24 @@ func TestStateCountsARestartInBackOffAsTheAgentDoes(t *testing.T) {
 	})
 }
 
+func TestStateKeepsLastWordsThatNobodyReads(t *testing.T) {
+	t.Parallel()
+	unread, output, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unread.Close()
+	defer output.Close()
+	dir := t.TempDir()
+	// More than one pipe holds, and less than two do.
+	cmd := agentCommand("run", "--web.listen-address=", "--restart-policy=Never", "--state-dir", dir, "--", "sh", "-c", "yes | head -n 55000; echo PANIC")
+	cmd.Stdout = output
+	start(t, cmd).wait()
+	if got := stateLogs(t, dir, "--tail=1"); got != "PANIC\n" {
+		t.Errorf("the last line is %q", got)
+	}
+}
+
 func TestStateIsNotWrittenUnlessAskedFor(t *testing.T) {
 	t.Parallel()
 	p := runPod(t, "command: [sh, -c, 'echo out; exit 1']")

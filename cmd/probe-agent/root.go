@@ -27,7 +27,7 @@ Any flag can also come from the environment: --web.listen-address from PROBE_AGE
 		Version:           agentVersion(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readFlagsFromEnvironment(cmd.Flags()) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readFlagsFromEnvironment(cmd) },
 	}
 	logFlags.register(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -60,13 +60,17 @@ Any flag can also come from the environment: --web.listen-address from PROBE_AGE
 }
 
 // readFlagsFromEnvironment leaves Changed alone, so that it still means "on the command line".
-func readFlagsFromEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
+func readFlagsFromEnvironment(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		// An image's PROBE_AGENT_VERSION is not a request for --version.
 		if flag.Changed || flag.Name == "help" || flag.Name == "version" {
 			return
 		}
 		if flag.Name == "container" && os.Getenv(runtimes.SupervisorVariable) != "" {
+			return
+		}
+		// An image that sets it for check must not have its health check's status wait.
+		if flag.Name == "wait" && cmd.Name() == "status" {
 			return
 		}
 		name := "PROBE_AGENT_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(flag.Name))

@@ -102,7 +102,8 @@ func (a *Agent) Close() {
 // openOutlets takes the ports last, so that a second agent hears first that the state directory is in use.
 func (a *Agent) openOutlets() (err error) {
 	to, ports := a.options.Notify, a.options.Ports
-	to.Reaper, to.Log, to.Version, to.Hide = a.Reaper, a.Log, a.options.Version, a.Handlers.Secrets.Hide
+	to.Reaper, to.Log, to.Version, to.Hide = a.Reaper, a.Log, a.options.Version, a.Handlers.Secrets.HideWithLookalikes
+	to.Host, _ = os.Hostname() // uname does not fail
 	if a.Notifier, err = notify.New(to); err != nil {
 		return err
 	}

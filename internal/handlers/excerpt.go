@@ -24,8 +24,15 @@ var credentialPatterns = sync.OnceValue(func() []*regexp.Regexp {
 func (s *Secrets) excerpt(text string, limit int) string {
 	text = strings.Join(strings.Fields(s.Hide(text)), " ")
 	text = text[:min(len(text), 8*excerptLimit)] // ample for a credential that begins within the limit
+	return safetext.Shorten(strings.ToValidUTF8(maskCredentials(text), "?"), limit)
+}
+
+// HideWithLookalikes is Hide for text that leaves the machine.
+func (s *Secrets) HideWithLookalikes(text string) string { return maskCredentials(s.Hide(text)) }
+
+func maskCredentials(text string) string {
 	for _, pattern := range credentialPatterns() {
 		text = pattern.ReplaceAllString(text, "${1}***${2}")
 	}
-	return safetext.Shorten(strings.ToValidUTF8(text, "?"), limit)
+	return text
 }

@@ -39,7 +39,7 @@ func (p *execProbe) attempt(ctx context.Context) Outcome {
 	case errors.Is(err, context.DeadlineExceeded):
 		return p.timedOut().hinted(func(ctx context.Context) string { return sentence(p.progress(output.Text), p.throttle.hint(ctx)) })
 	case knowsWhy:
-		return unknown(err.Error()).hinted(p.saying(cannotStart.Hint()))
+		return unknown(cannotStart.Brief()).hinted(p.saying(cannotStart.Hint()))
 	case err != nil:
 		return unknown(err.Error())
 	case output.ExitCode == 0:

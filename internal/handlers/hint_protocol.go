@@ -95,7 +95,11 @@ func (h *networkHints) foreign(place, greeting string) string {
 	return fmt.Sprintf("%s answers %q, which is neither HTTP nor TLS", place, h.secrets.excerpt(line, excerptLimit))
 }
 
-func isHTTP1(greeting string) bool { return strings.HasPrefix(greeting, "HTTP/") }
+// isHTTP1 includes an error page with no status line, which is how Python and nginx answer what is no request.
+func isHTTP1(greeting string) bool {
+	lower := strings.ToLower(greeting)
+	return strings.HasPrefix(greeting, "HTTP/") || strings.HasPrefix(lower, "<!doctype html") || strings.HasPrefix(lower, "<html")
+}
 
 // isTLS recognises the record of an alert or a handshake.
 func isTLS(greeting string) bool {

@@ -59,3 +59,9 @@ func FuzzHide(f *testing.F) {
 		}
 	})
 }
+
+func TestTextThatLeavesTheMachineLosesWhatLooksLikeACredential(t *testing.T) {
+	if got := new(Secrets).HideWithLookalikes("psql: password=abc123 for postgres://me:pw@db/x"); got != "psql: password=*** for postgres://me:***@db/x" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -35,6 +35,7 @@ type Notification struct {
 	Text      string    `json:"text"`
 	Reason    Reason    `json:"reason"`
 	Time      time.Time `json:"time"`
+	Host      string    `json:"host"`
 	Namespace string    `json:"namespace"`
 	Workload  string    `json:"workload,omitempty"`
 	Pod       string    `json:"pod"`
@@ -51,12 +52,15 @@ type Notification struct {
 }
 
 // finished is the notification as it is sent.
-func (n Notification) finished(hide func(string) string) Notification {
+func (n Notification) finished(host string, hide func(string) string) Notification {
 	if n.Time.IsZero() {
 		n.Time = time.Now().UTC()
 	}
 	n.Detail = safetext.Shorten(strings.TrimSpace(hide(n.Detail)), detailLimit)
 	n.Text = withoutMarkup(hide(n.Text))
+	if n.Host = host; host != "" {
+		n.Text = withoutLinks(withoutMarkup(host)) + ": " + n.Text
+	}
 	if n.Detail != "" {
 		n.Text += ": `" + withoutLinks(withoutMarkup(n.Detail)) + "`"
 	}

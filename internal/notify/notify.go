@@ -23,15 +23,17 @@ type Options struct {
 	URL     string
 	Command string
 	// Reaper starts the command.
-	Reaper  *process.Reaper
-	Log     *zap.Logger
-	Version string
+	Reaper *process.Reaper
+	Log    *zap.Logger
+	// Host names the machine, since one channel may hear from many.
+	Host, Version string
 	// Hide masks known secrets. It may be nil.
 	Hide func(string) string
 }
 
 // Notifier sends the notifications of any number of pods. Its methods are safe to call from any goroutine.
 type Notifier struct {
+	host     string
 	hide     func(string) string
 	outboxes []*outbox
 	dropped  atomic.Uint64
@@ -69,7 +71,7 @@ func New(o Options) (*Notifier, error) {
 }
 
 func start(o Options, destinations ...destination) *Notifier {
-	n := &Notifier{hide: o.Hide, holding: map[*series]struct{}{}}
+	n := &Notifier{host: o.Host, hide: o.Hide, holding: map[*series]struct{}{}}
 	if n.hide == nil {
 		n.hide = func(text string) string { return text }
 	}
@@ -94,7 +96,7 @@ func (n *Notifier) sendLocked(notification Notification) {
 	if n.closed {
 		return
 	}
-	payload, _ := json.Marshal(notification.finished(n.hide)) // it has only strings, numbers and the present time
+	payload, _ := json.Marshal(notification.finished(n.host, n.hide)) // it has only strings, numbers and the present time
 	payload = append(payload, '\n')
 	for _, box := range n.outboxes {
 		box.put(payload)

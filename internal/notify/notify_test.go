@@ -260,7 +260,7 @@ func FuzzAnAppsTextStaysText(f *testing.F) {
 	}
 	markup := regexp.MustCompile(`[<>&@\n\r]|://|\]\(|\.\pL`)
 	f.Fuzz(func(t *testing.T, detail string) {
-		text := Notification{Text: "It failed", Detail: detail}.finished(func(s string) string { return s }).Text
+		text := Notification{Text: "It failed", Detail: detail}.finished("", func(s string) string { return s }).Text
 		quoted, _ := strings.CutPrefix(text, "It failed")
 		inCode := quoted == "" || strings.HasPrefix(quoted, ": `") && strings.HasSuffix(quoted, "`") && strings.Count(quoted, "`") == 2
 		if markup.MatchString(text) || !inCode || !utf8.ValidString(text) || utf8.RuneCountInString(text) > 1000 {
@@ -276,5 +276,12 @@ func TestNoFieldMeansSomethingToAChatWebhook(t *testing.T) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); slices.Contains(theirs, strings.ToLower(name)) {
 			t.Errorf("a chat webhook would act on %s", name)
 		}
+	}
+}
+
+func TestTheTextNamesTheMachineWithNoLink(t *testing.T) {
+	got := Notification{Text: "It failed"}.finished("db.example.com", strings.Clone)
+	if got.Host != "db.example.com" || got.Text != "db․example․com: It failed" {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -52,7 +52,10 @@ func (w *watch) describe(e pod.Event) (n Notification, about topic, worthIt bool
 		if r.Cause == status.CauseExit {
 			why = "ended with " + status.ExitText(r.ExitCode)
 		}
-		n.Text = fmt.Sprintf("Container %s of pod %s %s, and is being restarted (restart %d)", e.Container, w.pod(), why, e.RestartCount)
+		if r.Cause != status.CauseRequested {
+			why += ", and is being restarted"
+		}
+		n.Text = fmt.Sprintf("Container %s of pod %s %s (restart %d)", e.Container, w.pod(), why, e.RestartCount)
 	case e.Kind == pod.EventBlind:
 		n.Reason, n.Detail = Blind, attemptDetail(*e.Attempt)
 		n.Text = fmt.Sprintf("The %s probe of container %s in pod %s is blind, since it cannot run", e.Probe, e.Container, w.pod())

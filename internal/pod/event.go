@@ -50,6 +50,8 @@ const (
 	EventExited EventKind = "exited"
 	// EventRestart is the end of a run that another follows: Restart, and RestartCount, which includes it.
 	EventRestart EventKind = "restart"
+	// EventRestartAmended is the latest restart again, with evidence that came late.
+	EventRestartAmended EventKind = "restartAmended"
 	// EventBackOff is a wait before the next start: Duration.
 	EventBackOff EventKind = "backOff"
 )

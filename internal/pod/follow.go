@@ -2,6 +2,7 @@ package pod
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
@@ -28,7 +29,13 @@ func (f Following) reloadLocked(p *Pod, s *spec.Pod) {
 }
 
 func (Following) consequenceLocked(*container) status.Consequence { return status.ConsequenceRestart }
-func (Following) restartLocked(c *container) error                { return c.killOnRequestLocked() }
+
+func (Following) restartLocked(c *container) error {
+	if c.run != nil && c.run.denied != nil {
+		return fmt.Errorf("cannot restart %s: %w", c.spec.Name, c.run.denied)
+	}
+	return c.killOnRequestLocked()
+}
 
 // A missing process is looked for often at first, when its supervisor is most likely to be restarting it.
 const (
@@ -64,6 +71,7 @@ func (c *container) follow(ctx context.Context, found Process) {
 			c.warnLocked("CannotSignal", "a failed probe will not restart the app: "+denied.Error())
 		}
 		r = c.beginRunLocked(found)
+		r.denied = denied
 		c.beginProbingLocked()
 		c.pod.refreshLocked()
 	})

@@ -143,6 +143,7 @@ func (p *probe) beginDumpLocked() {
 		d.evidence = found
 		if restart := c.pod.restarts.latest(c.spec.Name); restart != nil && restart.Time.Equal(d.restartAt) {
 			restart.Evidence, restart.EvidenceCut, restart.FailedHooks = found.text, found.cut, slices.Clone(r.failedHooks)
+			c.emitLocked(Event{Kind: EventRestartAmended, Restart: new(*restart), RestartCount: c.restartCount})
 			c.pod.restarts.shortenOldEvidence(c.spec.Name)
 			c.pod.refreshLocked()
 		}

@@ -49,6 +49,10 @@ func (p *Pod) Measure() Measurements {
 		measured := ContainerMeasurements{
 			Name: c.spec.Name, Restarts: maps.Clone(c.restartsByCause), Starts: c.starts, LastStart: c.lastStart, Usage: c.usageLocked(),
 		}
+		if p.options.EnforceLimits && c.restartsByCause[status.CauseOOM] == 0 { // or increase() would miss the first
+			measured.Restarts = map[status.Cause]int{status.CauseOOM: 0}
+			maps.Copy(measured.Restarts, c.restartsByCause)
+		}
 		if restart := p.restarts.latest(c.spec.Name); restart != nil {
 			measured.UsageBeforeRestart = restart.Usage
 		}

@@ -98,6 +98,7 @@ func TestAttached(t *testing.T) {
 		h.wantEvents("CannotSignal", "1× a failed probe will not restart the app: no permission")
 		h.wantEvents("FailedKillPod", "3× error killing container: no permission")
 		h.at(15).wantHealth(spec.Liveness)
+		h.want("a request to restart it", errors.Is(h.Restart(""), denied), true)
 	})
 	scenario(t, "a process that survives its kill gets a whole run of failures before the next", func(t *testing.T) {
 		h := attach(t, podOf(app(liveness("periodSeconds: 2")), grace(3)), script{age: old, liveness: failing, deaf: true, killErr: denied})

@@ -76,6 +76,7 @@ type relay struct {
 // relayCall is one attempt, and the answer for all who share it.
 type relayCall struct {
 	began time.Time
+	run   *run
 	// done is closed once answer is set.
 	done   chan struct{}
 	answer RelayAnswer
@@ -121,10 +122,15 @@ func (p *probe) sparedLocked() bool {
 
 func (p *probe) callLocked() *relayCall {
 	c, state := p.container, p.relay
-	if call := state.call; call != nil && (!isClosed(call.done) || time.Since(call.began) < p.spec.Period/2) {
-		return call
+	if call := state.call; call != nil {
+		// The kubelet asks a new process for readiness at once, and must not hear the old one's. The other
+		// probes share even then, since their own answers end runs, and a flood would have no bound.
+		outdated := p.spec.Type == spec.Readiness && call.run != c.run
+		if !isClosed(call.done) || time.Since(call.began) < p.spec.Period/2 && !outdated {
+			return call
+		}
 	}
-	call := &relayCall{began: time.Now(), done: make(chan struct{})}
+	call := &relayCall{began: time.Now(), run: c.run, done: make(chan struct{})}
 	if state.call = call; c.run == nil {
 		call.answer = p.answerLocked(status.Attempt{Result: status.Unknown, Message: "the agent is stopping"})
 		close(call.done)
@@ -135,6 +141,7 @@ func (p *probe) callLocked() *relayCall {
 		state.run, state.spec, state.attempter = c.run, p.spec, runner.NewAttempter(p.spec, c.run.process.Probe(c.spec, p.spec))
 	}
 	r, s, attempter := c.run, p.spec, state.attempter
+	call.run = r // the request may have told of a new one
 	c.pod.goroutines.Go(func() {
 		defer close(call.done)
 		// Neither a caller that gives up nor a restart cuts the attempt short: others may share it.

@@ -68,6 +68,12 @@ func TestRelayAnswers(t *testing.T) {
 		h.wantAnswers(spec.Readiness, cannot, "pass", "pass")
 		h.wantAnswers(spec.Liveness, "pass", "sick", "sick", "pass")
 	})
+	scenario(t, "a new process is not given the old one's readiness", func(t *testing.T) {
+		quick := podOf(app(startup("periodSeconds: 1"), liveness(""), readiness("periodSeconds: 20")))
+		h := monitor(t, quick, scripts{"app": {{readiness: answers("S")}, {readiness: failing}}}, allRelayed)
+		h.want("at first", h.ask(spec.Startup)+" "+h.ask(spec.Readiness), "pass pass")
+		h.want("after a restart", h.at(2).ask(spec.Startup)+" "+h.ask(spec.Readiness), "pass sick")
+	})
 	scenario(t, "a flood reaches the app twice a period, and never two at once", func(t *testing.T) {
 		h := monitor(t, all, scripts{"app": {{readiness: answers("H")}}}, allRelayed)
 		var callers sync.WaitGroup

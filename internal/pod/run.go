@@ -11,6 +11,8 @@ import (
 
 // run is one process of a container. What changes in it is guarded by pod.mu.
 type run struct {
+	// denied is why a process that was found may not be signalled.
+	denied  error
 	process Process
 	// ctx ends with the process, or when the pod lets go of it.
 	ctx    context.Context

@@ -139,6 +139,10 @@ func (c *container) enforceMemoryLimit(r *run) {
 			if r.over() {
 				return
 			}
+			if c.pod.options.ReportOnly {
+				c.warnLocked(status.OOMKilled, "out of memory, and spared by --report-only: "+message)
+				return
+			}
 			r.outOfMemory = true
 			c.warnLocked(status.OOMKilled, "out of memory: "+message)
 			if stopping = r.kill != nil || r.stopSignal != 0; !stopping {

@@ -40,11 +40,11 @@ func NewFunnels(stdout, stderr io.Writer) (*Funnel, *Funnel) {
 		}
 		return info
 	}
-	first := NewFunnel(stdout)
+	second := NewFunnel(stderr)
 	if os.SameFile(identify(stdout), identify(stderr)) {
-		return first, first
+		return second, second // the log goes there too, and a file's own lock keeps it out of a long line
 	}
-	return first, NewFunnel(stderr)
+	return NewFunnel(stdout), second
 }
 
 // Format is how output passes through a Funnel.
@@ -61,12 +61,12 @@ func (f *Funnel) Inlet(prefix string) (*os.File, error) {
 		return nil, err
 	}
 	f.inlets = append(f.inlets, writer)
-	f.copying.Go(func() { f.copy(reader, Format{Prefix: prefix}, io.Discard, nil) })
+	f.copying.Go(func() { f.copy(reader, Format{Prefix: prefix}, nil) })
 	return writer, nil
 }
 
-// copy passes on a pipe until it ends, and closes it. The tap gets each byte first, as it came.
-func (f *Funnel) copy(pipe *os.File, format Format, tap io.Writer, abandoned <-chan struct{}) {
+// copy passes on a pipe until it ends, and closes it.
+func (f *Funnel) copy(pipe io.ReadCloser, format Format, abandoned <-chan struct{}) {
 	defer pipe.Close()
 	lines := lineWriter{prefix: format.Prefix, emit: func(text []byte) {
 		select {
@@ -83,7 +83,6 @@ func (f *Funnel) copy(pipe *os.File, format Format, tap io.Writer, abandoned <-c
 		if err != nil {
 			return
 		}
-		_, _ = tap.Write(buffer[:n])
 		if format.Raw {
 			lines.emit(buffer[:n])
 		} else {

@@ -15,7 +15,7 @@ const tailSize = 4096
 type Recording struct {
 	// Stdout and Stderr are for the command.
 	Stdout, Stderr *os.File
-	readers        [2]*os.File
+	readers        [2]tappedPipe
 
 	tail      tail
 	drained   chan struct{}
@@ -26,8 +26,8 @@ type Recording struct {
 // NewRecording makes the pipes. The caller starts the command, and then calls Begin or Abandon.
 func NewRecording() (r *Recording, err error) {
 	r = &Recording{drained: make(chan struct{}), abandoned: make(chan struct{})}
-	if r.readers[0], r.Stdout, err = newOutputPipe(); err == nil {
-		r.readers[1], r.Stderr, err = newOutputPipe()
+	if r.readers[0].pipe, r.Stdout, err = newOutputPipe(); err == nil {
+		r.readers[1].pipe, r.Stderr, err = newOutputPipe()
 	}
 	if err != nil {
 		r.Abandon()
@@ -42,14 +42,16 @@ func (r *Recording) Begin(funnels [2]*Funnel, format Format, sinks [2]io.WriteCl
 	r.Stdout.Close()
 	r.Stderr.Close()
 	var streams sync.WaitGroup
-	for i, reader := range r.readers {
+	for i := range r.readers {
+		reader := &r.readers[i]
+		if reader.tap = &r.tail; sinks[i] != nil {
+			reader.tap = io.MultiWriter(&r.tail, sinks[i])
+		}
 		streams.Go(func() {
-			tap := io.Writer(&r.tail)
 			if sinks[i] != nil {
 				defer sinks[i].Close()
-				tap = io.MultiWriter(tap, sinks[i])
 			}
-			funnels[i].copy(reader, format, tap, r.abandoned)
+			funnels[i].copy(reader, format, r.abandoned)
 		})
 	}
 	go func() {
@@ -62,12 +64,14 @@ func (r *Recording) Begin(funnels [2]*Funnel, format Format, sinks [2]io.WriteCl
 func (r *Recording) Drained() <-chan struct{} { return r.drained }
 
 // Flush waits for Drained, but not long, and only the first time: a descendant may hold the pipes, or
-// nobody may be reading.
+// nobody may be reading. The tail and the sinks get the run's last words even then.
 func (r *Recording) Flush() {
 	r.waited.Do(func() {
 		select {
 		case <-r.drained:
 		case <-time.After(flushTime):
+			r.readers[0].readAhead()
+			r.readers[1].readAhead()
 		}
 	})
 }
@@ -75,13 +79,47 @@ func (r *Recording) Flush() {
 // Abandon drops what has not been passed on.
 func (r *Recording) Abandon() {
 	close(r.abandoned)
-	for _, file := range []*os.File{r.Stdout, r.Stderr, r.readers[0], r.readers[1]} {
+	for _, file := range []*os.File{r.Stdout, r.Stderr, r.readers[0].pipe, r.readers[1].pipe} {
 		file.Close()
 	}
 }
 
 // Tail is the last lines of both streams.
 func (r *Recording) Tail() string { return r.tail.lines() }
+
+// tappedPipe gives each byte to its tap as it leaves the pipe.
+type tappedPipe struct {
+	pipe *os.File
+	tap  io.Writer
+
+	mu sync.Mutex
+	// ahead has been tapped, and has yet to be read.
+	ahead bytes.Buffer
+}
+
+func (t *tappedPipe) Read(buffer []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ahead.Len() > 0 {
+		return t.ahead.Read(buffer)
+	}
+	return io.TeeReader(t.pipe, t.tap).Read(buffer)
+}
+
+func (t *tappedPipe) Close() error { return t.pipe.Close() }
+
+// readAhead taps what the pipe holds while its reader is held up elsewhere.
+func (t *tappedPipe) readAhead() {
+	const largestPipe, patience = 1 << 20, 50 * time.Millisecond
+	if !t.mu.TryLock() {
+		return // the reader waits on the pipe, which is then empty
+	}
+	defer t.mu.Unlock()
+	if t.pipe.SetReadDeadline(time.Now().Add(patience)) == nil {
+		_, _ = t.ahead.ReadFrom(io.LimitReader(io.TeeReader(t.pipe, t.tap), largestPipe)) // a descendant may keep it from ending
+		_ = t.pipe.SetReadDeadline(time.Time{})
+	}
+}
 
 // tail keeps the end of what is written to it.
 type tail struct {

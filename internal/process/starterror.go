@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // ErrNotFound and ErrNotExecutable are the causes that a shell reports as 127 and 126.
@@ -48,14 +49,27 @@ type StartError struct {
 func (e *StartError) Unwrap() error { return e.Err }
 
 func (e *StartError) Error() string {
-	switch e.Cause {
-	case CauseOther, CauseNoSuchFile, CauseNotInPath, CauseNoPermission:
-		return fmt.Sprintf("cannot start %q: %v", e.Name, e.Err)
-	case CauseDirectory, CauseNoExecuteBit, CauseByteOrderMark, CauseNoInterpreterLine, CauseWrongMachine:
-		return fmt.Sprintf("cannot start %q: %v; it %s", e.Name, e.Err, e.fact())
-	default: // the kernel's error would mislead
-		return fmt.Sprintf("cannot start %q: it %s", e.Name, e.fact())
+	switch {
+	case slices.Contains([]StartCause{CauseOther, CauseNoSuchFile, CauseNotInPath, CauseNoPermission}, e.Cause):
+		return e.Brief()
+	case e.misleads():
+		return e.Brief() + ": it " + e.fact()
+	default:
+		return e.Brief() + "; it " + e.fact()
 	}
+}
+
+// Brief is the error without what Hint says.
+func (e *StartError) Brief() string {
+	if e.misleads() {
+		return fmt.Sprintf("cannot start %q", e.Name)
+	}
+	return fmt.Sprintf("cannot start %q: %v", e.Name, e.Err)
+}
+
+// misleads reports whether the kernel's error would, such as "not found" for a file that is there.
+func (e *StartError) misleads() bool {
+	return slices.Contains([]StartCause{CauseBrokenLink, CauseCRLF, CauseNoInterpreter, CauseNoLoader, CauseBlocked, CausePiledUp}, e.Cause)
 }
 
 // Hint is the cause as a sentence, or empty if there is nothing to add to the error.

@@ -67,6 +67,12 @@ func readMemory(pid int) int64 {
 		return 0
 	}
 	status, _ := process.NewStatus() // zeros, if it has ended
+	if status.VmRSS == 0 {           // or if only its first thread has, which then tells of no memory
+		threads, _ := procfs.AllThreads(pid)
+		for i := 0; i < len(threads) && status.VmRSS == 0; i++ {
+			status, _ = threads[i].NewStatus()
+		}
+	}
 	return int64(status.RssAnon + status.RssShmem)
 }
 

@@ -38,6 +38,8 @@ const (
 	PhaseRunning   Phase = "Running"
 	PhaseSucceeded Phase = "Succeeded"
 	PhaseFailed    Phase = "Failed"
+	// PhaseUnknown is that of a stored pod whose snapshot is lost.
+	PhaseUnknown Phase = "Unknown"
 )
 
 // The condition types that every pod has. A readiness gate adds one of its own.

@@ -108,12 +108,23 @@ func (d *directory) initialize() error {
 		return err
 	}
 	if slices.Contains(names, podsDir) || slices.Contains(names, overviewFile) {
-		return fmt.Errorf("it has no file %q, yet holds names that the agent would use; choose an empty directory", formatFile)
+		return fmt.Errorf("it has no file %q, yet holds names that the agent would use; clear it, or choose an empty directory", formatFile)
 	}
 	if len(names) == 0 {
 		_ = d.lock.Chmod(0o700) // a volume's root may be another user's
 	}
+	return d.writeFormat()
+}
+
+func (d *directory) writeFormat() error {
 	return d.replace(formatFile, fmt.Appendln(nil, formatVersion))
+}
+
+// disk gives the size of the file system, and how much of it is free.
+func (d *directory) disk() (size, free int64) {
+	var stat syscall.Statfs_t
+	_ = syscall.Fstatfs(int(d.lock.Fd()), &stat)                                          // zeros change no limit upwards
+	return int64(stat.Blocks) * int64(stat.Bsize), int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // narrower on some systems
 }
 
 func (d *directory) makePodsDir() error {

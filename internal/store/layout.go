@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -46,6 +47,12 @@ func fileName(name string) string {
 		return fmt.Sprintf("%.200s~%.8x", safe.String(), sha256.Sum256([]byte(name)))
 	}
 	return safe.String()
+}
+
+// nameOfFile undoes fileName, but for a name that was cut.
+func nameOfFile(dir string) string {
+	name, _ := url.PathUnescape(path.Base(dir)) // a cut within an escape leaves it nameless
+	return name
 }
 
 // runFile is a part of a run's output, or the record of the restart that followed the run.
@@ -104,4 +111,6 @@ type storedRestart struct {
 	// RestartCount includes this restart.
 	RestartCount int            `json:"restartCount"`
 	Restart      status.Restart `json:"restart"`
+	// amends is set if it replaces the latest.
+	amends bool
 }

@@ -46,8 +46,8 @@ func (p *Pod) Observe(event pod.Event) {
 	if p == nil || event.Kind == pod.EventAttempt {
 		return
 	}
-	if event.Kind == pod.EventRestart {
-		p.store.queue.addRestart(containerDir(p.dir, event.Container), &storedRestart{RestartCount: event.RestartCount, Restart: *event.Restart})
+	if amends := event.Kind == pod.EventRestartAmended; amends || event.Kind == pod.EventRestart {
+		p.store.queue.addRestart(containerDir(p.dir, event.Container), &storedRestart{event.RestartCount, *event.Restart, amends})
 	}
 	p.store.snapshots.touch(path.Join(p.dir, statusFile))
 }

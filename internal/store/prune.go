@@ -1,13 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"path"
 	"slices"
 )
 
 // Locked: makeRoom takes from the container that has most, so that a chatty one costs the others nothing.
 func (s *space) makeRoom(size int64) error {
-	for s.used+size > s.limit {
+	for s.used+size > s.limit.Load() {
 		var largest string
 		var most int64
 		for dir, c := range s.containers {
@@ -25,6 +26,28 @@ func (s *space) makeRoom(size int64) error {
 		}
 	}
 	return nil
+}
+
+// shrink lowers the limit after the disk was full, and reports whether that has made room. It keeps enough
+// for the latest restarts and output, since it may be another program that takes all there is.
+func (s *space) shrink() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir == nil {
+		return false
+	}
+	diskSize, _ := s.dir.disk()
+	before := s.used
+	s.limit.Store(max(s.used*3/4, min(MinMaxSize, cmp.Or(diskSize/2, MinMaxSize))))
+	return s.makeRoom(0) == nil && s.used < before
+}
+
+// Locked: regrow follows a disk that has room again.
+func (s *space) regrow() {
+	if limit := s.limit.Load(); limit < s.maxSize {
+		_, free := s.dir.disk()
+		s.limit.Store(min(max(limit, (s.used+free)*3/4), s.maxSize))
+	}
 }
 
 // leastNeeded spares the recent restarts, and the ends of this run's output and of the last's, for as long as it can.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -81,12 +82,14 @@ func withPods(o *status.Overview, pods []storedPod) *status.Overview {
 	return o
 }
 
-// readPod gives the last snapshot with every restart, which may be newer. It is nil if there is no snapshot.
+// readPod gives the last snapshot with every restart, which may be newer. It is nil if nothing is stored.
 // A restart that still waits out its back-off counts only for the agent that is about to make it.
 func readPod(root fs.FS, dir string, countPlanned bool) *status.Document {
 	var d status.Document
 	if !readJSON(root, path.Join(dir, statusFile), &d) {
-		return nil
+		if d = outline(root, dir); len(d.Status.ContainerStatuses) == 0 {
+			return nil
+		}
 	}
 	for _, containers := range [][]status.ContainerStatus{d.Status.InitContainerStatuses, d.Status.ContainerStatuses} {
 		for i := range containers {
@@ -102,6 +105,21 @@ func readPod(root fs.FS, dir string, countPlanned bool) *status.Document {
 	}
 	slices.SortStableFunc(d.Restarts, func(a, b status.Restart) int { return a.Time.Compare(b.Time) })
 	return &d
+}
+
+// outline stands in for a snapshot that is lost, with what the names of the directories tell.
+func outline(root fs.FS, dir string) status.Document {
+	d := status.Document{Findings: []status.Finding{}, Probes: []status.Probe{}, Events: []status.Event{}, Restarts: []status.Restart{}}
+	d.Metadata.Namespace, d.Metadata.Name, _ = strings.Cut(nameOfFile(dir), "_")
+	d.Status.Phase, d.Status.Conditions = status.PhaseUnknown, []status.Condition{}
+	for _, container := range subdirectories(root, path.Join(dir, containersDir)) {
+		d.Status.ContainerStatuses = append(d.Status.ContainerStatuses, status.ContainerStatus{Name: nameOfFile(container)})
+		if info, err := fs.Stat(root, container); err == nil && info.ModTime().After(d.Agent.Time) {
+			d.Agent.Time = info.ModTime().UTC()
+		}
+	}
+	d.Status.StartTime = d.Agent.Time
+	return d
 }
 
 func readRestarts(root fs.FS, dir string) (restarts []storedRestart) {

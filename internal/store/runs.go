@@ -78,7 +78,7 @@ func (w *runWriter) write(b batch) {
 				i.run.closePart()
 			}
 		case itemRestart:
-			w.keepRestart(unwrittenRestart{i.dir, runFile{w.space.endRun(i.dir), restartPart}, i.restart})
+			w.keepRestart(unwrittenRestart{i.dir, runFile{w.space.endRun(i.dir, i.restart.amends), restartPart}, i.restart})
 		}
 	}
 	w.flush()
@@ -99,7 +99,7 @@ func (w *runWriter) addLines(i item, output []byte) {
 // flush drops lines that the disk does not take.
 func (w *runWriter) flush() {
 	if len(w.lines) > 0 {
-		w.report(w.appendToPart(w.of, w.lines))
+		w.report(w.makingRoom(func() error { return w.appendToPart(w.of, w.lines) }))
 		w.lines = w.lines[:0]
 	}
 }
@@ -170,7 +170,7 @@ func (w *runWriter) keepRestart(restart unwrittenRestart) {
 
 func (w *runWriter) writeRestarts() {
 	for len(w.unwritten) > 0 {
-		err := w.writeRestart(w.unwritten[0])
+		err := w.makingRoom(func() error { return w.writeRestart(w.unwritten[0]) })
 		if w.report(err); err != nil && !errors.Is(err, errNoRoom) {
 			return
 		}

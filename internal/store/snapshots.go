@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 )
@@ -39,6 +40,13 @@ func (s *snapshots) touch(name string) {
 		s.stale[name] = source
 		signal(s.wake)
 	}
+}
+
+func (s *snapshots) touchAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(s.stale, s.sources)
+	signal(s.wake)
 }
 
 // finish asks a source for the last time.
@@ -95,10 +103,13 @@ func (s *Store) writeStale() bool {
 		if !ok {
 			continue
 		}
-		dir, err := s.directory()
-		if err == nil {
-			err = s.space.forSnapshot(name, len(data), func() error { return dir.replace(name, data) })
-		}
+		err := s.makingRoom(func() error {
+			dir, err := s.directory()
+			if err != nil {
+				return err
+			}
+			return s.space.forSnapshot(name, len(data), func() error { return dir.replace(name, data) })
+		})
 		if s.report(err); err != nil {
 			s.snapshots.touch(name)
 			all = false

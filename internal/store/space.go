@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,7 +26,9 @@ var errNoRoom = errors.New("--state.max-size is too small for what there is to s
 
 // space keeps the directory within its size. Room is made before a write, by removing what matters least.
 type space struct {
-	limit int64
+	maxSize int64
+	// limit is maxSize, or less for as long as the disk has less.
+	limit atomic.Int64
 
 	// liveMu is never held across I/O, so that a pod can come and go while the disk hangs.
 	liveMu sync.Mutex
@@ -57,21 +60,31 @@ type sizedFile struct {
 	size int64
 }
 
-func newSpace(limit int64) *space {
+func newSpace(maxSize int64) *space {
 	const own = 4 * blockSize // the directory itself, pods and format, and one to spare
-	return &space{limit: limit, used: own, live: map[string]int{}, containers: map[string]*containerFiles{}, snapshots: map[string]snapshotFile{}}
+	s := &space{maxSize: maxSize, used: own, live: map[string]int{}, containers: map[string]*containerFiles{}, snapshots: map[string]snapshotFile{}}
+	s.limit.Store(maxSize)
+	return s
 }
 
 func blocks(size int64) int64 { return (max(size, 1) + blockSize - 1) / blockSize * blockSize }
 
 // partSize is where a run's output goes on in a new file, so that it can be removed bit by bit.
-func (s *space) partSize() int64 { return min(s.limit/16, 16<<20) }
+func (s *space) partSize() int64 { return min(s.limit.Load()/16, 16<<20) }
 
-// survey takes stock of what earlier agents left.
+// survey takes stock of what is there. Runs that have been numbered keep their numbers.
 func (s *space) survey(dir *directory) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dir = dir
+	for _, c := range s.containers {
+		s.used -= c.used
+		c.files, c.used = nil, 0
+	}
+	for _, f := range s.snapshots {
+		s.used -= f.size
+	}
+	clear(s.snapshots)
 	_ = fs.WalkDir(dir.FS(), podsDir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			s.takeStock(name)
@@ -132,11 +145,11 @@ func (s *space) beginRun(dir string) int {
 }
 
 // endRun gives the number of the run that a restart follows, which is a new one if that run had no output.
-func (s *space) endRun(dir string) int {
+func (s *space) endRun(dir string, again bool) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.container(dir)
-	if !c.running {
+	if !c.running && !again {
 		c.nextRun++
 	}
 	c.running = false
@@ -159,6 +172,7 @@ func (s *space) has(dir string, f runFile) bool {
 func (s *space) add(dir string, f runFile, size int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.regrow()
 	c := s.container(dir)
 	for len(c.files) > 0 && c.files[0].run <= f.run-maxRuns {
 		s.removeFile(dir, 0)

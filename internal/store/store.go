@@ -6,7 +6,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"time"
 
@@ -91,18 +93,39 @@ func (s *Store) Close() {
 	}
 }
 
+// directory begins afresh if someone has cleared or removed it, as an operator does about a full disk.
 func (s *Store) directory() (*directory, error) {
 	s.dirMu.Lock()
 	defer s.dirMu.Unlock()
-	if s.dir == nil {
-		dir, err := claim(s.options.Dir)
-		if err != nil {
+	if s.dir != nil {
+		if _, err := s.dir.Lstat(formatFile); !errors.Is(err, fs.ErrNotExist) {
+			return s.dir, nil
+		}
+		s.space.survey(s.dir) // so that files that are gone are closed, and their room is free
+		if err := s.dir.writeFormat(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		s.dir = dir
-		s.space.survey(dir)
+		s.dir.close()
+		s.dir = nil
 	}
-	return s.dir, nil
+	dir, err := claim(s.options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s.dir = dir
+	s.space.survey(dir)
+	s.snapshots.touchAll()
+	return dir, nil
+}
+
+// makingRoom writes once more after a full disk, if it may be what is stored that has filled it.
+func (s *Store) makingRoom(write func() error) error {
+	err := write()
+	if isFull(err) && s.space.shrink() {
+		s.report(err)
+		return write()
+	}
+	return err
 }
 
 // report takes the outcome of a write, and logs only where a spell of trouble begins and ends.

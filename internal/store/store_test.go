@@ -185,7 +185,7 @@ func TestATornFileLosesOnlyItself(t *testing.T) {
 		p.restart("c")
 	}
 	s.Close()
-	for _, name := range []string{"1.json", "2.0.log"} {
+	for _, name := range []string{"1.json", "2.0.log", "../../status.json"} {
 		name = dir + "/pods/default_p/containers/c/" + name
 		if info, err := os.Stat(name); err != nil || os.Truncate(name, info.Size()-3) != nil {
 			t.Fatal(err)
@@ -196,7 +196,40 @@ func TestATornFileLosesOnlyItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	want(t, fmt.Sprint(saved.InUse, len(saved.Pod.Restarts), saved.Pod.Restarts[1].ExitCode), "false 2 3")
-	want(t, logs(t, dir, LogOptions{Tail: -1}), "whole\n")
+	want(t, logs(t, dir, LogOptions{Target: "p/c", Tail: -1}), "whole\n")
+	want(t, p.History().Status.ContainerStatuses[0].RestartCount, 3)
+}
+
+func TestStoringGoesOnInADirectoryThatWasClearedOrRemoved(t *testing.T) {
+	for _, removed := range [][]string{{"format"}, {"format", "pods"}, {""}} {
+		synctest.Test(t, func(t *testing.T) {
+			dir := t.TempDir() + "/state"
+			s := open(t, dir, DefaultMaxSize)
+			p := addPod(s, "p", "c")
+			stdout, _ := p.Output("c")
+			time.Sleep(time.Second)
+			for _, name := range removed {
+				want(t, os.RemoveAll(dir+"/"+name), nil)
+			}
+			p.Observe(pod.Event{Kind: pod.EventReady})
+			time.Sleep(time.Second)
+			fmt.Fprintln(stdout, "afterwards")
+			s.Close()
+			want(t, logs(t, dir, LogOptions{Tail: -1}), "afterwards\n")
+			open(t, dir, DefaultMaxSize).Close()
+		})
+	}
+}
+
+func TestLateEvidenceReachesItsRestart(t *testing.T) {
+	s := open(t, t.TempDir(), DefaultMaxSize)
+	p := addPod(s, "p", "c")
+	p.restart("c")
+	p.restart("c")
+	p.Observe(pod.Event{Kind: pod.EventRestartAmended, Container: "c", RestartCount: 2, Restart: &status.Restart{Time: time.Now(), Evidence: "dump"}})
+	s.Close()
+	restarts := p.History().Restarts
+	want(t, fmt.Sprintln(len(restarts), restarts[0].ExitCode, restarts[1].Evidence), "2 1 dump\n")
 }
 
 func TestAChattyRunKeepsWithinTheSizeAndSparesTheEvidence(t *testing.T) {
