@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path"
 	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/sorting"
 )
 
 // Locked: makeRoom takes from the container that has most, so that a chatty one costs the others nothing.
@@ -78,7 +80,7 @@ func (s *space) gonePods() (names []string) {
 			names = append(names, name)
 		}
 	}
-	slices.SortFunc(names, func(a, b string) int { return s.snapshots[a].written.Compare(s.snapshots[b].written) })
+	sorting.Stable(names, func(a, b string) int { return s.snapshots[a].written.Compare(s.snapshots[b].written) })
 	return names
 }
 

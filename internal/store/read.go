@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -67,7 +68,7 @@ func readPods(root fs.FS) (pods []storedPod) {
 			pods = append(pods, storedPod{d, dir})
 		}
 	}
-	slices.SortFunc(pods, func(a, b storedPod) int { return a.Agent.Time.Compare(b.Agent.Time) })
+	sorting.Stable(pods, func(a, b storedPod) int { return a.Agent.Time.Compare(b.Agent.Time) })
 	return pods
 }
 
@@ -103,7 +104,7 @@ func readPod(root fs.FS, dir string, countPlanned bool) *status.Document {
 			}
 		}
 	}
-	slices.SortStableFunc(d.Restarts, func(a, b status.Restart) int { return a.Time.Compare(b.Time) })
+	sorting.Stable(d.Restarts, func(a, b status.Restart) int { return a.Time.Compare(b.Time) })
 	return &d
 }
 
