@@ -1,5 +1,5 @@
 // Package sorting sorts with one copy of the algorithm. slices.SortFunc compiles another for each type
-// of item, which for the twenty short lists that the agent sorts is 0.4 MiB of the binary.
+// of item, which for the twenty short lists that the agent sorts is 0.2 MiB of the binary.
 package sorting
 
 import "sort"
