@@ -24,19 +24,30 @@ type listener struct {
 	fd        int
 	id        watchID
 	listening bool
+	// peers are all listeners on this port number, itself too, the widest address first.
+	peers []*listener
 	// settledWith are the pods whose own listening socket has been looked at.
 	settledWith []Target
 }
 
-// settle brings the socket in line with the configuration, and reports whether to try again soon.
-func (l *listener) settle() (retry bool) {
+// settle brings the socket in line with the configuration, and asks to be tried again if need be.
+func (l *listener) settle() {
 	before, number := l.ListenerStatus, l.Addr.Port()
 	switch owner, isPodPort := l.proxy.podPorts[number]; {
 	case !isPodPort:
 		l.Direct, l.settledWith = false, nil
-		retry = !l.hold()
-	case number == l.port.FixedTarget:
-		retry = l.settleBesidePod()
+		switch {
+		case l.hold():
+		case l.proxy.leavingPorts[number]:
+			l.ListenerStatus = before // until the pod lets go
+			l.proxy.retryInLocked(handoverInterval)
+		default:
+			l.proxy.retryInLocked(retryInterval)
+		}
+	case number == l.port.FixedTarget || len(l.port.targetsOn(number)) > 0:
+		if l.settleBesidePod() {
+			l.proxy.retryInLocked(retryInterval)
+		}
 	default:
 		l.release()
 		l.Direct, l.settledWith = false, nil
@@ -45,13 +56,17 @@ func (l *listener) settle() (retry bool) {
 	if l.ListenerStatus != before {
 		l.logChange(before)
 	}
-	return retry
+}
+
+// targetsOn leaves out the pods that listen elsewhere, as newer ones do once their port can move.
+func (p *port) targetsOn(number uint16) []Target {
+	return slices.DeleteFunc(slices.Clone(p.Targets), func(t Target) bool { return t.Addr.Port() != number })
 }
 
 // settleBesidePod is for a port number that the Service's own pod listens on. The pod goes first,
 // since it could not take 0.0.0.0 after us. If it does take that, it serves our address too.
 func (l *listener) settleBesidePod() (retry bool) {
-	targets := l.port.Targets
+	targets := l.port.targetsOn(l.Addr.Port())
 	if len(targets) > 0 && slices.Equal(targets, l.settledWith) {
 		return false
 	}
@@ -78,14 +93,20 @@ func (l *listener) settleBesidePod() (retry bool) {
 
 // hold takes the address, and listens while a pod is ready. It reports whether that worked.
 func (l *listener) hold() bool {
+	if l.isCarried() {
+		l.release()
+		l.Problem = ""
+		return true
+	}
 	var err error
 	if l.fd == noSocket {
+		l.clearTheWay()
 		if l.fd, err = bindSocket(l.Addr); err == nil {
 			l.id, err = l.proxy.loop.watch(l.fd, l.accept)
 		}
 	}
 	if err == nil {
-		err = l.setListening(len(l.port.Targets) > 0)
+		err = l.setListening(len(l.port.Targets) > 0 || l.carriesReadyPort())
 	}
 	if l.Problem = ""; err != nil {
 		l.release()
@@ -125,12 +146,12 @@ func (l *listener) accept(uint32) {
 	for range acceptsPerTurn {
 		switch fd, _, err := unix.Accept4(l.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC); err {
 		case nil:
-			l.proxy.admitLocked(l.port, fd)
+			l.proxy.admitLocked(l.recipient(fd).port, fd)
 		case unix.EAGAIN:
 			return
 		default:
 			// Most likely out of descriptors. The connections wait in the queue.
-			l.proxy.retrySoonLocked()
+			l.proxy.retryInLocked(retryInterval)
 			return
 		}
 	}
@@ -156,7 +177,7 @@ func (l *listener) logChange(before ListenerStatus) {
 		log.Warn("a Service's address is not served", zap.String("problem", l.Problem))
 	case l.Direct:
 		log.Info("the pod itself listens on its Service's address, so connections reach it whether it is ready or not")
-	case before.Problem != "" && l.fd != noSocket:
+	case before.Problem != "" && (l.fd != noSocket || l.isCarried()):
 		log.Info("a Service's address is served now")
 	}
 }

@@ -141,3 +141,30 @@ func TestNoticesASocketThatIsConnectedToItself(t *testing.T) {
 		t.Error("it is taken for a connection to a pod, or the reverse")
 	}
 }
+
+// A rollout gives the pods a port that can move, while the old one still has the Service's.
+func TestAServiceOutlastsItsPodsHoldOnThePort(t *testing.T) {
+	for _, host := range []string{"127.0.0.1", "0.0.0.0"} {
+		f := newFixture(t)
+		old, stop := namedPod(t, "pod", fmt.Sprint(host, ":", f.port.Port))
+		moved, _ := namedPod(t, "pod", "127.0.0.1:0")
+		want := ListenerStatus{Addr: f.addr, Direct: host == "0.0.0.0"}
+		check := func() {
+			t.Helper()
+			if wantAnswer(t, f.addr, "pod"); f.status().Listeners[0] != want {
+				t.Fatalf("got %+v, want %+v", f.status().Listeners[0], want)
+			}
+		}
+		f.ready(old)
+		check()
+		f.ready(moved, old)
+		check()
+		f.port.Targets = []Target{moved}
+		f.Apply(Config{Services: []Service{{f.name, []Port{f.port}}}, LeavingPorts: map[uint16]bool{f.port.Port: true}})
+		check()
+		stop()
+		want.Direct = false
+		eventually(t, "the proxy to have the address", func() bool { return f.status().Listeners[0] == want })
+		check()
+	}
+}

@@ -17,6 +17,8 @@ const (
 	connectionCeiling = 16384
 	// retryInterval is between tries at an address that cannot be served yet.
 	retryInterval = 200 * time.Millisecond
+	// handoverInterval is the same for one that a pod is about to let go of. Clients are refused in between.
+	handoverInterval = 10 * time.Millisecond
 )
 
 // Proxy serves every Service. It is safe for concurrent use.
@@ -28,12 +30,15 @@ type Proxy struct {
 	mu             sync.Mutex
 	claims         map[string]claim
 	services       []service
+	listeners      []*listener
 	podPorts       map[uint16]string
+	leavingPorts   map[uint16]bool
 	connections    map[*connection]struct{}
 	maxConnections int
 	drains         drains
 	buffer         []byte
 	retry          *time.Timer
+	retryAt        time.Time
 	closed         bool
 }
 
@@ -110,7 +115,7 @@ func (p *Proxy) applyLocked(config Config) {
 			gone[key{s.name, port.Port.Port}] = port
 		}
 	}
-	p.services, p.podPorts = nil, podPorts(config)
+	p.services, p.listeners, p.podPorts, p.leavingPorts = nil, nil, podPorts(config), config.LeavingPorts
 	for _, wanted := range config.Services {
 		s := service{name: wanted.Name}
 		for _, settings := range wanted.Ports {
@@ -119,7 +124,7 @@ func (p *Proxy) applyLocked(config Config) {
 				kept = &port{service: s.name}
 			}
 			p.configureLocked(kept, settings)
-			s.ports = append(s.ports, kept)
+			s.ports, p.listeners = append(s.ports, kept), append(p.listeners, kept.listeners...)
 		}
 		p.services, named[s.name] = append(p.services, s), true
 	}
@@ -135,7 +140,10 @@ func (p *Proxy) applyLocked(config Config) {
 			delete(p.claims, name)
 		}
 	}
-	p.settleLocked()
+	groupPeers(p.listeners)
+	for _, l := range p.listeners {
+		l.settle()
+	}
 }
 
 // podPorts has every target's port too, so that no connection can come back to a listener of ours.
@@ -181,35 +189,20 @@ func (p *Proxy) configureLocked(port *port, settings Port) {
 	}
 }
 
-func (p *Proxy) eachListenerLocked(do func(*listener)) {
-	for _, s := range p.services {
-		for _, port := range s.ports {
-			for _, l := range port.listeners {
-				do(l)
-			}
-		}
-	}
-}
-
-func (p *Proxy) settleLocked() {
-	p.eachListenerLocked(func(l *listener) {
-		if l.settle() {
-			p.retrySoonLocked()
-		}
-	})
-}
-
-// retrySoonLocked has the only timer, so a proxy with nothing amiss never wakes.
-func (p *Proxy) retrySoonLocked() {
-	if p.retry != nil {
+// retryInLocked has the only timer, so a proxy with nothing amiss never wakes.
+func (p *Proxy) retryInLocked(wait time.Duration) {
+	at := time.Now().Add(wait)
+	if p.retry != nil && (p.retryAt.Before(at) || !p.retry.Stop()) {
 		return
 	}
-	p.retry = time.AfterFunc(retryInterval, func() {
+	p.retryAt, p.retry = at, time.AfterFunc(wait, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.retry = nil
-		p.settleLocked()
-		p.eachListenerLocked(func(l *listener) { l.accept(0) })
+		for _, l := range p.listeners {
+			l.settle()
+			l.accept(0)
+		}
 	})
 }
 

@@ -12,6 +12,8 @@ type Config struct {
 	// PodPorts has every port that pods must be free to listen on, with the name of its workload.
 	// Linux lets nobody listen on 0.0.0.0:P beside a listener on 127.x.y.z:P, so the proxy keeps off them.
 	PodPorts map[uint16]string
+	// LeavingPorts are those of terminating pods. The proxy takes each as soon as it is free.
+	LeavingPorts map[uint16]bool
 }
 
 // Service is one Service. Its Name, with the namespace, decides its address.

@@ -20,6 +20,9 @@ func newSocket(addr netip.AddrPort) (int, error) {
 		return noSocket, err
 	}
 	setOption(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+	if addr.Addr() == netip.IPv6Unspecified() {
+		setOption(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0) // it takes IPv4 too, whatever the machine's default
+	}
 	return fd, nil
 }
 
@@ -80,14 +83,16 @@ func startConnecting(addr netip.AddrPort) (int, error) {
 }
 
 // connectedToItself happens when nothing listens on a local port, and the kernel picks that port as the source.
-func connectedToItself(fd int, to netip.AddrPort) bool {
+func connectedToItself(fd int, to netip.AddrPort) bool { return localAddr(fd) == to }
+
+func localAddr(fd int) netip.AddrPort {
 	switch local, _ := unix.Getsockname(fd); local := local.(type) {
 	case *unix.SockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4(local.Addr), uint16(local.Port)) == to
+		return netip.AddrPortFrom(netip.AddrFrom4(local.Addr), uint16(local.Port))
 	case *unix.SockaddrInet6:
-		return netip.AddrPortFrom(netip.AddrFrom16(local.Addr), uint16(local.Port)) == to
+		return netip.AddrPortFrom(netip.AddrFrom16(local.Addr), uint16(local.Port))
 	}
-	return false
+	return netip.AddrPort{}
 }
 
 // listensOn reports whether a loopback address takes connections. It does not wait, since there the handshake is part of connect.

@@ -95,7 +95,7 @@ func (m *machine) reconcile() (wake time.Time) {
 			plan := c.decide(m.stopping, now)
 			leaving, starts[c], wake = append(leaving, c.markTerminating(plan.Stop)...), plan.Start, workload.Earliest(wake, plan.Wake)
 		}
-		m.route()
+		m.route(m.portKeepers(starts))
 		for _, p := range leaving {
 			close(p.dismissed)
 			acted = true

@@ -74,3 +74,12 @@ func (p *ports) holds(wanted port) bool {
 func (p *ports) clash(other *ports) bool {
 	return slices.ContainsFunc(p.fixed, func(fixed fixedPort) bool { return other.holds(fixed.port) })
 }
+
+func (p *ports) fixedTCP() (numbers []uint16) {
+	for _, fixed := range p.fixed {
+		if fixed.protocol == tcp {
+			numbers = append(numbers, uint16(fixed.number))
+		}
+	}
+	return numbers
+}

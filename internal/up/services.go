@@ -39,7 +39,7 @@ func (m *machine) placeServices(d *definition) (all []served, err error) {
 		}
 		for i, p := range s.Ports {
 			if p.Protocol == tcp {
-				proxied := service.Port{Port: uint16(p.Port), FixedTarget: d.fixedTarget(s, p), Publish: published[&s.Ports[i]]}
+				proxied := service.Port{Port: uint16(p.Port), Publish: published[&s.Ports[i]]}
 				entry.ports = append(entry.ports, servedPort{p, proxied})
 			}
 		}
@@ -48,8 +48,8 @@ func (m *machine) placeServices(d *definition) (all []served, err error) {
 	return all, nil
 }
 
-func (d *definition) fixedTarget(s *spec.Service, p spec.ServicePort) uint16 {
-	for _, b := range d.blueprints {
+func fixedTarget(keepers []*blueprint, s *spec.Service, p spec.ServicePort) uint16 {
+	for _, b := range keepers {
 		if target, found := p.Target(b.template); found && b.ports.holds(port{target, tcp}) && b.maySelect(s) {
 			return uint16(target)
 		}
@@ -57,28 +57,41 @@ func (d *definition) fixedTarget(s *spec.Service, p spec.ServicePort) uint16 {
 	return 0
 }
 
-// Locked: route tells the proxy which pods get connections, and which ports to keep off.
-func (m *machine) route() {
-	config := service.Config{PodPorts: map[uint16]string{}}
-	keepOff := func(b *blueprint) {
-		for _, fixed := range b.ports.fixed {
-			if fixed.protocol == tcp {
-				config.PodPorts[uint16(fixed.number)] = b.template.Name
+// Locked: portKeepers lists the templates with a port that cannot move, of the pods that run and of those to come.
+func (m *machine) portKeepers(starts map[*controller][]workload.Start) (keepers []*blueprint) {
+	for _, c := range m.controllers {
+		if !c.removed && c.blueprint.goal.Replicas > 0 {
+			keepers = append(keepers, c.blueprint)
+		}
+		for _, p := range c.pods {
+			if !p.Terminating {
+				keepers = append(keepers, p.blueprint)
 			}
+		}
+		for _, start := range starts[c] {
+			keepers = append(keepers, c.blueprints[start.Revision])
+		}
+	}
+	return slices.DeleteFunc(keepers, func(b *blueprint) bool { return len(b.ports.fixed) == 0 })
+}
+
+// Locked: route tells the proxy which pods get connections, and which ports to keep off.
+func (m *machine) route(keepers []*blueprint) {
+	config := service.Config{PodPorts: map[uint16]string{}, LeavingPorts: map[uint16]bool{}}
+	for _, b := range keepers {
+		for _, number := range b.ports.fixedTCP() {
+			config.PodPorts[number] = b.template.Name
 		}
 	}
 	for p := range m.replicas() {
-		keepOff(p.blueprint)
-	}
-	for _, c := range m.controllers {
-		if !c.removed && c.blueprint.goal.Replicas > 0 {
-			keepOff(c.blueprint)
+		for _, number := range p.blueprint.ports.fixedTCP() {
+			config.LeavingPorts[number] = config.LeavingPorts[number] || p.Terminating
 		}
 	}
 	for _, s := range m.services {
 		entry := service.Service{Name: serviceKey(s.Service)}
 		for _, p := range s.ports {
-			p.proxied.Targets = m.targets(s.Service, p.ServicePort)
+			p.proxied.Targets, p.proxied.FixedTarget = m.targets(s.Service, p.ServicePort), fixedTarget(keepers, s.Service, p.ServicePort)
 			entry.Ports = append(entry.Ports, p.proxied)
 		}
 		config.Services = append(config.Services, entry)
