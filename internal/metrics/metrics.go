@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/probe-agent/probe-agent/internal/pod"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -50,8 +50,18 @@ func Handler(sources Sources) http.Handler {
 			prometheus.CounterOpts{Name: "probe_agent_notifications_dropped_total", Help: "Notifications that were given up on."},
 			func() float64 { return float64(sources.DroppedNotifications()) }))
 	}
-	// A compressor would cost a megabyte of memory to save a few kilobytes. One bad series must not cost the rest.
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, ErrorHandling: promhttp.ContinueOnError})
+	// promhttp would add 0.3 MiB to the binary, and its compressor a megabyte of memory, to save a few kilobytes.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		families, _ := registry.Gather() // one bad series must not cost the rest
+		format := expfmt.Negotiate(r.Header)
+		w.Header().Set("Content-Type", string(format))
+		encoder := expfmt.NewEncoder(w, format)
+		for _, family := range families {
+			if encoder.Encode(family) != nil {
+				return // the client has gone
+			}
+		}
+	})
 }
 
 func (s Sources) collector() collector {
