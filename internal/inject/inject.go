@@ -40,8 +40,11 @@ type Result struct {
 	Sidecars, DefaultImages int
 }
 
-// Filter changes every workload of the sources, or none. Its error is a spec.Problems.
+// Filter changes every workload of the sources, or none. Its error is a spec.Problems, unless there is no input.
 func Filter(sources []manifest.Source, options Options) (*Result, error) {
+	if !slices.ContainsFunc(sources, func(s manifest.Source) bool { return len(bytes.TrimSpace(s.Data)) > 0 }) {
+		return nil, errors.New("the input is empty: the command that was to make it has failed, or the directory has no manifest directly in it")
+	}
 	var (
 		result   Result
 		problems spec.Problems
@@ -70,7 +73,7 @@ type output struct {
 
 func (r *Result) filter(source manifest.Source, options Options) (output, error) {
 	// The loader's warnings are for those who run the pod, and for lint.
-	loaded, err := manifest.Load([]manifest.Source{source}, manifest.Options{})
+	pods, err := manifest.LoadNeeded(source, mayBeWanted)
 	if err != nil {
 		return output{}, err
 	}
@@ -79,7 +82,7 @@ func (r *Result) filter(source manifest.Source, options Options) (output, error)
 		return output{}, err
 	}
 	var problems spec.Problems
-	for _, pod := range loaded.Pods {
+	for _, pod := range pods {
 		w := &workload{pod: pod, node: file.Find(pod.Origin), origin: pod.Origin}
 		if options.Remove {
 			w.remove()
@@ -103,7 +106,7 @@ func (r *Result) filter(source manifest.Source, options Options) (output, error)
 // checkReadable refuses an output that --remove could not read: one in which an anchor or an alias
 // outside any container has stopped being a probe of the pod.
 func checkReadable(in *edit.File, out manifest.Source) error {
-	_, err := manifest.Load([]manifest.Source{out}, manifest.Options{})
+	_, err := manifest.LoadNeeded(out, mayBeWanted)
 	problems, _ := errors.AsType[spec.Problems](err)
 	if len(problems) == 0 || problems[0].Origin.Line == 0 { // an output past the size limit is still good for kubectl
 		return nil

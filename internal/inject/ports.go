@@ -2,7 +2,9 @@ package inject
 
 import (
 	"hash/crc32"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
@@ -52,12 +54,25 @@ func (w *workload) firstPort() int {
 	return usualPort
 }
 
-// portsInUse has those that probes and hooks aim at too, since an app need not declare its ports.
+// portsInUse has those that probes and hooks aim at too, and the numbers in commands and variables,
+// since an app need not declare its ports.
 func (w *workload) portsInUse() map[int]bool {
 	taken := map[int]bool{}
 	for _, c := range w.pod.AllContainers() {
 		for _, port := range c.Ports {
 			taken[port.Number] = true
+		}
+		texts := slices.Concat(c.Command, c.Args)
+		for _, source := range c.EnvSources {
+			if source.Kind == spec.FromLiteral {
+				texts = append(texts, source.Text)
+			}
+		}
+		for _, text := range texts {
+			for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r > '9' }) {
+				number, _ := strconv.Atoi(digits) // what is too large is no port
+				taken[number] = true
+			}
 		}
 		for _, action := range c.Actions() {
 			for _, part := range action.Parts() {

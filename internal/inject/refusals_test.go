@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/manifest"
 )
 
 func annotated(annotation string) string {
@@ -33,6 +35,8 @@ func TestRefusals(t *testing.T) {
 		{annotated("probe-agent/inject: never"), `probe-agent/inject: must be "true" or "false"`},
 		{annotated(`probe-agent/port: "80"`), "must be a number from 1024"},
 		{podWith(plainProbe) + "---\nx-probe: &p {httpGet: {port: 1, expectBody: ok}}\n" + podWith("livenessProbe: *p"), "8:14: x-probe.httpGet: is shared with a probe"},
+		{podWith(plainProbe + "\nports: [{name: agent-metrics, containerPort: 1}]"), "has a port named agent-metrics"},
+		{"{apiVersion: v1, kind: Template, objects: [{spec: {template: {spec: {containers: [{image: a, resources: {limits: {cpu: '${C}'}}}]}}}}]}", "oc process"},
 		{plainProbe, "1:1: there is no list of containers"},
 		{"kind: Pod\nspec:\n  ? containers\n  : [{name: a, " + plainProbe + "}]", "3:3: a mapping with a ?"},
 		{strings.Replace(relayed, "expectBody: ok", "expectBody: [", 1), "is no longer one YAML document"},
@@ -46,9 +50,35 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestWhatIsNotChangedNeedNotBeValid(t *testing.T) {
+	others := "---\n{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, spec: {values: {containers: [{image: {repository: a}, livenessProbe: {enabled: true}}]}}}\n" +
+		"---\n{apiVersion: a/v1, kind: Thing, spec: {containers: [{image: {repository: a}}]}}\n" +
+		"---\n" + annotated(`probe-agent/inject: "false"`) + "    resources: {limits: {memory: '${M}'}}\n"
+	if got, want := filter(t, podWith(plainProbe)+others, Options{}), filter(t, podWith(plainProbe), Options{})+others; got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestEmptyInputIsRefused(t *testing.T) {
+	for _, sources := range [][]manifest.Source{nil, source("\n")} {
+		if _, err := Filter(sources, Options{}); !strings.Contains(fmt.Sprint(err), "is empty") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestPortsThatTheAppNamesAreLeftToIt(t *testing.T) {
+	in := mustInject(t, podWith(plainProbe+"\nargs: ['--metrics=:9911']\nenv: [{name: PORT, value: '9912'}]"), Options{})
+	in.want(in.sidecar, "ports[0].containerPort", "9913")
+}
+
 func TestWarnings(t *testing.T) {
+	relayed := filter(t, podWith(plainProbe), Options{Relay: true})
 	for _, c := range []struct{ text, want string }{
 		{podWith(plainProbe), ""},
+		{relayed, ""},
+		{strings.Replace(relayed, "timeoutSeconds: 2", "timeoutSeconds: 9", 1), "has other times or thresholds"},
+		{strings.Replace(relayed, "{name: web}", `{name: web, annotations: {probe-agent/inject: "false"}}`, 1), "take it out with --remove"},
 		{podWith("livenessProbe: {tcpSocket: {port: 1}, failureThreshold: 1}"), "the app is killed if the sidecar is down for 2s"},
 		{podWith("livenessProbe: {tcpSocket: {port: 1, host: localhost}}"), "is the pod's own loopback"},
 		{podWith(plainProbe, "hostNetwork: true"), "are the node's"},

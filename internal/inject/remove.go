@@ -19,7 +19,7 @@ type removed struct {
 
 // remove takes out the sidecar, if inject added one, and puts back what it was given.
 func (w *workload) remove() *removed {
-	index := slices.IndexFunc(w.pod.InitContainers, func(c *spec.Container) bool { return c.Name == sidecarName })
+	index := slices.IndexFunc(w.pod.InitContainers, isSidecar)
 	if index < 0 {
 		return nil
 	}
@@ -77,6 +77,7 @@ func (w *workload) restore(c *spec.Container, configured *edit.Node) {
 			continue
 		}
 		if original := configured.Get(p.Type.Key()); original.IsMapping() {
+			w.warnIfRetimed(p, original)
 			container.Set(p.Type.Key(), original.Clone())
 		} else {
 			w.refuse(p.Origin, "is relayed, but the sidecar's %s has no such probe for a container named %s; write the probe itself here", input.ConfigVariable, c.Name)
@@ -84,6 +85,22 @@ func (w *workload) restore(c *spec.Container, configured *edit.Node) {
 	}
 	if hook := configured.Get("lifecycle", "onProbeFailure"); hook != nil && c.OnProbeFailure == nil {
 		container.Ensure("lifecycle").Set("onProbeFailure", hook.Clone())
+	}
+}
+
+// warnIfRetimed speaks up where the kubelet's copy and the sidecar's have come apart, since someone may have eased the former on purpose.
+func (w *workload) warnIfRetimed(copied *spec.Probe, original *edit.Node) {
+	text := edit.Map().With(copied.Type.Key(), original.Clone()).YAML()
+	loaded, err := manifest.Load([]manifest.Source{{Name: input.ConfigVariable, Data: []byte(text)}}, manifest.Options{})
+	if err != nil {
+		return // reading the pod again reports it
+	}
+	for _, p := range loaded.Pods[0].Containers[0].Probes() {
+		expected := kubeletCopy(p)
+		if expected.Action = copied.Action; !expected.Equal(copied) {
+			w.warn(copied.Origin, "has other times or thresholds than the same probe in %s, and takes those: delay %s, period %s, timeout %s, failureThreshold %d; to keep a change, make it there",
+				input.ConfigVariable, p.InitialDelay, p.Period, p.Timeout, p.FailureThreshold)
+		}
 	}
 }
 

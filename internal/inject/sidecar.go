@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	sidecarName = "probe-agent"
+	sidecarName                = "probe-agent"
+	webPortName, relayPortName = "agent-metrics", "agent-relay"
 	// imageUser is the Dockerfile's.
 	imageUser = 65532
 	// tokenFile needs no volume, and outlives a restart of the sidecar. Under hostIPC its directory is the node's.
@@ -37,14 +38,14 @@ func (s sidecar) container() *edit.Node {
 	if s.image == DefaultImage {
 		c.Set("imagePullPolicy", edit.String("IfNotPresent")) // with no tag, it would never use an image loaded into the node
 	}
-	ports := edit.List(port("agent-metrics", s.ports.web))
+	ports := edit.List(port(webPortName, s.ports.web))
 	c.With("restartPolicy", edit.String("Always")).With("args", s.args()).With("env", s.environment()).With("ports", ports)
 	// Neither probe uses a health path, since those speak of the app.
 	c.Set("startupProbe", edit.Map().
 		With("tcpSocket", edit.Map().With("port", edit.Int(s.ports.web)).Flow()).
 		With("periodSeconds", edit.Int(1)).With("failureThreshold", edit.Int(60)))
 	if s.relays() {
-		ports.Append(port("agent-relay", s.ports.relay))
+		ports.Append(port(relayPortName, s.ports.relay))
 		// A frozen relay fails the app's probes for good. This replaces it before default ones give up.
 		c.Set("livenessProbe", edit.Map().
 			With("httpGet", edit.Map().With("path", edit.String("/")).With("port", edit.Int(s.ports.web)).Flow()).

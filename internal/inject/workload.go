@@ -46,6 +46,9 @@ func (w *workload) field(path string) spec.Origin {
 // inject adds the sidecar if the workload is to have one, and gives its image.
 func (w *workload) inject(options Options) (image string) {
 	if !w.wanted() {
+		if i := slices.IndexFunc(w.pod.InitContainers, isSidecar); i >= 0 {
+			w.warn(w.pod.InitContainers[i].Origin, "stays, since the workload is left alone; take it out with --remove")
+		}
 		return ""
 	}
 	earlier := w.remove()
@@ -76,6 +79,20 @@ func (w *workload) inject(options Options) (image string) {
 	return s.image
 }
 
+// mayBeWanted judges a pod that has mistakes. Those of any other are no reason to stop the stream.
+func mayBeWanted(pod *spec.Pod) bool {
+	if directive, set := pod.Directive(injectDirective); set {
+		return directive.Value != "false"
+	}
+	return !pod.Custom || isTemplateSpec(pod.Origin)
+}
+
+func isTemplateSpec(origin spec.Origin) bool {
+	return strings.HasSuffix(strings.ToLower(origin.Field), "template.spec")
+}
+
+func isSidecar(c *spec.Container) bool { return c.Name == sidecarName }
+
 func (w *workload) wanted() bool {
 	directive, set := w.pod.Directive(injectDirective)
 	if set && directive.Value != "true" && directive.Value != "false" {
@@ -85,7 +102,7 @@ func (w *workload) wanted() bool {
 		return !set || directive.Value == "true"
 	}
 	// An operator may take its containers as a patch, or know no initContainers.
-	whole := strings.HasSuffix(strings.ToLower(w.origin.Field), "template.spec") && len(w.pod.Containers) > 0
+	whole := isTemplateSpec(w.origin) && len(w.pod.Containers) > 0
 	for _, c := range w.pod.AllContainers() {
 		whole = whole && c.Image != "" && !w.at(c.Origin).Get("name").IsNull() && len(c.Unrunnable) == 0
 	}
@@ -109,6 +126,11 @@ func (w *workload) canHaveSidecar() bool {
 	for _, c := range w.pod.AllContainers() {
 		if c.Name == sidecarName {
 			w.refuse(c.Origin, "is named %s, but inject did not add it; remove or rename it, or %s", sidecarName, optOut)
+		}
+		for _, port := range c.Ports {
+			if port.Name == webPortName || port.Name == relayPortName {
+				w.refuse(c.Locate("ports"), "has a port named %s, as the sidecar does, so a Service would reach the sidecar; rename it", port.Name)
+			}
 		}
 	}
 	return true

@@ -3,6 +3,7 @@ package lint
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -63,7 +64,10 @@ func badAnnotation(s subject) (remarks []remark) {
 			}
 		}
 	}
-	if _, origin, err := annotatedStartupTime(s.pod.Pod); err != nil {
+	for _, origin := range s.pod.Unquoted {
+		remarks = append(remarks, remark{origin, lastKey(origin), "an annotation must be a string, so kubectl refuses this one", "put the value in quotes", nil})
+	}
+	if _, origin, err := annotatedStartupTime(s.pod.Pod); err != nil && !slices.Contains(s.pod.Unquoted, origin) {
 		remarks = append(remarks, remark{origin, startupTimeAnnotation, err.Error() + ", so the start is not checked against it", "give it a unit, as in 45s or 2m", nil})
 	}
 	return remarks

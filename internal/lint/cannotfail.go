@@ -34,7 +34,7 @@ func hiddenFailure(script shell.Script) (consequence, mend string) {
 	}
 	for i, c := range script.Commands {
 		switch rest := script.PipedInto(i); {
-		case c.Program() == "curl" && !c.Captured && len(rest) == 0 && ignoresStatus(c):
+		case c.Program() == "curl" && !c.Captured && len(rest) == 0 && ignoresStatus(c, i < len(script.Commands)-1 && script.Commands[i+1].Program() != "exit"):
 			return "curl exits 0 on any HTTP status, 500 and 503 too", "add --fail, or use httpGet"
 		case c.Program() == "ps" && !c.Captured && grepFindsItself(c, rest):
 			return "grep finds its own command line in the output of ps, so it always passes", "use pgrep -x NAME, or better, ask the app itself"
@@ -45,17 +45,17 @@ func hiddenFailure(script shell.Script) (consequence, mend string) {
 	return "", ""
 }
 
-// ignoresStatus reports whether nothing looks at what curl gets back.
-func ignoresStatus(curl shell.Command) bool {
+// ignoresStatus reports whether nothing looks at what curl gets back. What it saves, a later command may.
+func ignoresStatus(curl shell.Command, followed bool) bool {
 	args := curl.Args()
 	for i, word := range args {
 		savesToFile := (word == "--output" || strings.HasPrefix(word, "-") && strings.HasSuffix(word, "o")) && i+1 < len(args) && args[i+1] != "/dev/null"
 		_, variable, _ := shell.Variable(word)
-		if savesToFile || strings.HasPrefix(word, "$") && containsAny(variable, "OPT", "ARG", "FLAG") || strings.Contains(word, "://") && !strings.Contains(word, "http") {
+		if savesToFile && followed || strings.HasPrefix(word, "$") && containsAny(variable, "OPT", "ARG", "FLAG") || strings.Contains(word, "://") && !strings.Contains(word, "http") {
 			return false
 		}
 	}
-	return len(args) > 0 && !curl.UsesFile() && !curl.HasOption("f", "--fail", "--fail-with-body", "--config") && !curl.HasOption("K")
+	return len(args) > 0 && (!curl.UsesFile() || !followed) && !curl.HasOption("f", "--fail", "--fail-with-body", "--config") && !curl.HasOption("K")
 }
 
 func grepFindsItself(ps shell.Command, pipeline []shell.Command) bool {

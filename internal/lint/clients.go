@@ -37,8 +37,19 @@ func contacts(c shell.Command, env map[string]string) (found []contact) {
 	case "ping", "nslookup", "dig", "host", "getent":
 		return append(found, contact{host: lookedUp(args)})
 	case "pg_isready", "psql":
-		return append(found, contact{host: cmp.Or(hostOption(args), hostOf(env["PGHOST"]))})
-	case "mysql", "mysqladmin", "mariadb", "mariadb-admin", "redis-cli", "valkey-cli", "mongo", "mongosh", "clickhouse-client",
+		host := env["PGHOST"]
+		for _, assigned := range c.Assigned {
+			if value, ok := strings.CutPrefix(assigned, "PGHOST="); ok {
+				host = fillIn(value, env)
+			}
+		}
+		return append(found, contact{host: cmp.Or(hostOption(args), hostOf(host))})
+	case "mongo", "mongosh":
+		if address, _, _ := strings.Cut(strings.Join(args[:min(len(args), 1)], ""), "/"); isHostPort(address) {
+			return append(found, contact{host: hostOf(address)})
+		}
+		return append(found, contact{host: hostOption(args)})
+	case "mysql", "mysqladmin", "mariadb", "mariadb-admin", "redis-cli", "valkey-cli", "clickhouse-client",
 		"grpc_health_probe", "grpc-health-probe", "kafka-topics.sh", "kafka-broker-api-versions.sh", "ldapsearch":
 		return append(found, contact{host: hostOption(args)})
 	case "grpcurl", "wait-for", "wait-for-it", "wait-for-it.sh":
@@ -79,14 +90,11 @@ func fetched(c shell.Command, args []string) (found []contact) {
 		return nil // the URL's host is then only a name
 	}
 	for i, word := range args {
-		if strings.HasPrefix(word, "-") || strings.Contains(word, " ") || i > 0 && takesValue(args[i-1]) {
+		hasScheme := strings.Contains(word, "://")
+		if word == "" || strings.ContainsAny(word[:1], "-/.") || strings.Contains(word, " ") || isNumber(word) || i > 0 && takesValue(c.Program(), args[i-1], hasScheme) {
 			continue
 		}
-		if !strings.Contains(word, "://") {
-			host, _, hasPath := strings.Cut(word, "/")
-			if !isHostPort(host) && (!hasPath || host == "" || host[0] == '.') {
-				continue
-			}
+		if !hasScheme {
 			word = "http://" + word
 		}
 		if u, err := url.Parse(word); err == nil && u.Host != "" {
@@ -98,12 +106,23 @@ func fetched(c shell.Command, args []string) (found []contact) {
 	return found
 }
 
-// takesValue knows the options of curl and wget whose values can look like a URL.
-func takesValue(option string) bool {
-	if strings.HasPrefix(option, "--") {
-		return slices.Contains([]string{"--header", "--user", "--user-agent", "--referer", "--proxy", "--output", "--data", "--cacert", "--cert", "--key", "--write-out"}, option)
+// takesValue reports whether the word after an option of curl or wget is its value. After a long option
+// that it does not know, only a word with a scheme is taken for a URL.
+func takesValue(program, option string, hasScheme bool) bool {
+	letters := "AbcCdDeEFHKmoPQrtTuUwxXyYz"
+	if program == "wget" {
+		letters = "aeiOoPtTUwY"
 	}
-	return strings.HasPrefix(option, "-") && strings.ContainsAny(option[len(option)-1:], "HuAexoOdEwU")
+	switch {
+	case !strings.HasPrefix(option, "-") || strings.Contains(option, "="):
+		return false
+	case !strings.HasPrefix(option, "--"):
+		return strings.ContainsAny(option[len(option)-1:], letters)
+	case hasScheme:
+		return slices.Contains([]string{"--referer", "--proxy", "--data", "--user-agent"}, option)
+	}
+	return !strings.HasPrefix(option, "--no-") &&
+		!slices.Contains([]string{"--fail", "--fail-with-body", "--silent", "--show-error", "--insecure", "--location", "--head", "--url", "--spider", "--quiet"}, option)
 }
 
 func hostBeforePort(args []string) string {

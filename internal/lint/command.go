@@ -41,12 +41,18 @@ func shellSyntaxWithoutShell(s subject) (remarks []remark) {
 		if consequence == "" {
 			continue
 		}
-		mended := withShell(words, s.isVariable)
-		mend := `write the command as [sh, -c, "…"]`
-		if !shell.IsShell(mended[0]) {
+		mended, certain := s.mendedCommand(a)
+		mend, f := `write the command as [sh, -c, "…"]`, setCommand(a.field, mended)
+		switch {
+		case !certain:
+			f = nil
+		case shell.IsShell(mended[0]):
+		case len(mended) > len(words):
 			mend = "make each word an item of the list"
+		default:
+			mend = "write the variable as $(NAME)"
 		}
-		remarks = append(remarks, s.fixAt(a.field+".command", a.title+" runs without a shell, so "+consequence, mend, setCommand(a.field, mended))...)
+		remarks = append(remarks, s.fixAt(a.field+".command", a.title+" runs without a shell, so "+consequence, mend, f)...)
 	}
 	return remarks
 }
@@ -62,14 +68,14 @@ func strandedSyntax(words, parameters []string) string {
 	switch {
 	case isCommandLine(words[0]):
 		return fmt.Sprintf("all of %s is taken as the name of one program", excerpt(words[0]))
-	case slices.ContainsFunc(words, shell.IsShell), isHealthcheckForm(words[0]): // a shell may come late, as in timeout 5 sh -c
+	case slices.ContainsFunc(words, shell.IsShell), isOtherShell(words[0]), isHealthcheckForm(words[0]): // a shell may come late, as in timeout 5 sh -c
 		return ""
 	}
 	for _, word := range words[1:] {
 		if name := shellVariable(word); name != "" && !slices.Contains(parameters, name) {
 			return fmt.Sprintf("the variable in %s is not expanded", excerpt(word))
 		}
-		if isOperator(word) && !takesOperators(words[0]) {
+		if isOperatorFor(words[0], word) {
 			return fmt.Sprintf("%s reaches %s as a plain argument", excerpt(word), excerpt(words[0]))
 		}
 	}
@@ -77,7 +83,23 @@ func strandedSyntax(words, parameters []string) string {
 }
 
 func isCommandLine(program string) bool {
-	return strings.Contains(strings.TrimSpace(program), " ") && !strings.Contains(program, "{{")
+	fields := strings.Fields(program)
+	if len(fields) < 2 || strings.Contains(program, "{{") || strings.Contains(fields[0], `\`) || isOtherShell(fields[0]) {
+		return false
+	}
+	// A path may have a space in it, as /opt/My App/check does.
+	return !strings.Contains(fields[0], "/") || strings.IndexByte(fields[1], '/') <= 0 || strings.ContainsAny(fields[1], "-.:=$") || len(fields) > 2
+}
+
+// isOtherShell names the shells whose syntax is not read.
+func isOtherShell(program string) bool {
+	name := strings.TrimSuffix(strings.ToLower(path.Base(strings.ReplaceAll(program, `\`, "/"))), ".exe")
+	return slices.Contains([]string{"cmd", "powershell", "pwsh", "fish", "csh", "tcsh"}, name) && program != "CMD"
+}
+
+// isBuiltIn names what only a shell can run.
+func isBuiltIn(program string) bool {
+	return slices.Contains([]string{"exit", "cd", ".", ":", "source", "[[", "export", "eval", "exec", "set", "command", "type", "kill", "read", "if", "for", "while"}, program)
 }
 
 func isOperator(word string) bool {
@@ -89,54 +111,28 @@ func isOperator(word string) bool {
 	return piped || redirects && strings.HasPrefix(strings.TrimLeft(target, "> "), "/")
 }
 
-// takesOperators names the programs to which such words are ordinary arguments.
-func takesOperators(program string) bool {
-	return slices.Contains([]string{"find", "expr", "test", "["}, path.Base(program))
+// isOperatorFor leaves out the words that are ordinary arguments to this program.
+func isOperatorFor(program, word string) bool {
+	switch path.Base(program) {
+	case "find":
+		return isOperator(word) && word != ";"
+	case "expr":
+		return isOperator(word) && len(word) > 1
+	case "test", "[":
+		return isOperator(word) && word != "<" && word != ">"
+	}
+	return isOperator(word)
 }
 
 // shellVariable finds the NAME of a $NAME or ${NAME}. A word with spaces is passed over, since it is
 // probably a program in some other language, and so is $SYS/, which begins a topic in MQTT.
 func shellVariable(word string) string {
-	_, name, _ := shell.Variable(word)
-	if len(name) < 3 || name != strings.ToUpper(name) || strings.ContainsAny(word, " \n") || strings.HasPrefix(word, "$SYS/") {
+	before, name, _ := shell.Variable(word)
+	inWord := before != "" && shell.IsName("a"+before[len(before)-1:]) && !strings.HasPrefix(word[len(before):], "${") // as in a password
+	if len(name) < 3 || inWord || name != strings.ToUpper(name) || strings.ContainsAny(word, " \n") || strings.HasPrefix(word, "$SYS/") {
 		return ""
 	}
 	return name
-}
-
-// withShell rewrites a command that has shell syntax so that it does what it seems to. One that only
-// lacks its word breaks needs no shell, which the image may not have.
-func withShell(words []string, isVariable func(string) bool) []string {
-	const special = "|&;<>()$`\\\"'*?[]#~{}!=\n"
-	first := strings.Fields(words[0])
-	if call, inline := shell.Inline(append(slices.Clip(first), words[1:]...)); inline && len(words) == 2 && call.Script == words[1] {
-		return append(first, words[1]) // ["sh -c", SCRIPT]
-	}
-	if split := slices.Concat(first, words[1:]); isCommandLine(words[0]) && !strings.ContainsAny(words[0], special) && strandedSyntax(split, nil) == "" {
-		return split
-	}
-	script := make([]string, len(words))
-	for i, word := range words {
-		switch {
-		case i == 0 && isCommandLine(word), isOperator(word) && !takesOperators(words[0]):
-			script[i] = word
-		case shellVariable(word) != "" || isVariable != nil && hasReference(word, isVariable):
-			script[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`").Replace(word) + `"`
-		case word == "" || strings.ContainsAny(word, strings.ReplaceAll(special, "=", "")+" \t"):
-			script[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		default:
-			script[i] = word
-		}
-		// The shell has the variable too, and takes its value as one word whatever is in it.
-		if isVariable != nil && strings.HasPrefix(script[i], `"`) {
-			script[i] = spec.ExpandFunc(strings.ReplaceAll(script[i], "$$", "$$$$"), func(name string) (string, bool) { return "${" + name + "}", isVariable(name) })
-		}
-	}
-	return []string{"sh", "-c", strings.Join(script, " ")}
-}
-
-func hasReference(word string, isVariable func(string) bool) bool {
-	return slices.ContainsFunc(references(word), isVariable)
 }
 
 // references lists the names of the $(NAME)s in a text.
@@ -151,52 +147,6 @@ func references(text string) (names []string) {
 		return "", true
 	})
 	return names
-}
-
-func execSplitWrongly(s subject) (remarks []remark) {
-	for _, a := range s.actions() {
-		if words := command(a.Action); words != nil && strandedSyntax(words, nil) == "" {
-			if consequence, mend := wrongSplit(words); consequence != "" {
-				remarks = append(remarks, s.at(a.field+".command", "in "+a.title+", "+consequence, mend)...)
-			}
-		}
-	}
-	return remarks
-}
-
-func isHealthcheckForm(program string) bool { return program == "CMD" || program == "CMD-SHELL" }
-
-func wrongSplit(words []string) (consequence, mend string) {
-	switch call, inline := shell.Inline(words); {
-	case isHealthcheckForm(words[0]):
-		return words[0] + " is Docker's marker, and is taken as the program", "drop CMD, or write sh, -c for CMD-SHELL"
-	case inline && len(call.Parameters) > 0 && !containsAny(call.Script, "$0", "$1", "$@", "$*", "${0", "${1", "${@") && (len(call.Parameters) > 1 || !shell.IsShell(call.Parameters[0])):
-		return fmt.Sprintf("the shell runs only %s, and ignores the words after it", excerpt(call.Script)), "join the script into the one item after -c"
-	case inline && isQuoted(call.Script) && strings.Contains(call.Script, " ") && !strings.Contains(call.Script, "$"):
-		return "the script is in quotes of its own, so the shell takes all of it as the name of one program", "drop the inner quotes"
-	case inline:
-		return "", ""
-	case strings.Contains(strings.TrimSpace(call.Script), " "):
-		return fmt.Sprintf("the shell has no -c, so it looks for a file named %s", excerpt(call.Script)), "put -c before the script"
-	}
-	return wrongArgument(words)
-}
-
-func wrongArgument(words []string) (consequence, mend string) {
-	for i, word := range words[1:] {
-		option, value, spaced := strings.Cut(word, " ")
-		switch {
-		case spaced && strings.HasPrefix(option, "-") && len(option) > 1 && !strings.Contains(option, "=") && value != "" && (option[1] == '-' || len(option) <= 6):
-			return fmt.Sprintf("%s and its value reach %s as one word", excerpt(option), excerpt(words[0])), "make each an item of the list"
-		case isQuoted(word) && !slices.Contains([]string{"-e", "--eval", "-c"}, words[i]) && !containsAny(path.Base(words[0]), "grep", "jq"):
-			return fmt.Sprintf("no shell removes the quotes around argument %d, so they reach %s", i+1, excerpt(words[0])), "drop the inner quotes"
-		}
-	}
-	return "", ""
-}
-
-func isQuoted(word string) bool {
-	return len(word) > 2 && (word[0] == '"' || word[0] == '\'') && strings.IndexByte(word[1:], word[0]) == len(word)-2
 }
 
 // ShellSyntax describes the first thing in a command that only a shell would understand, or gives "".

@@ -23,7 +23,7 @@ func (s subject) contacts(a placedAction) (found []contact) {
 		}
 		return []contact{c}
 	}
-	commands := intendedScript(a.Action).Commands
+	commands := intendedScript(a.Action).All()
 	if len(commands) == 0 {
 		return nil
 	}
@@ -42,10 +42,14 @@ func (a placedAction) subfield(name string) string {
 	return a.field + "." + name
 }
 
+func (s subject) isOwn(host string) bool {
+	return isLocal(host) || slices.Contains(s.pod.OwnNames, host)
+}
+
 func livenessOtherHost(s subject) (remarks []remark) {
 	for _, a := range s.livenessParts() {
 		found := s.contacts(a)
-		if i := slices.IndexFunc(found, func(c contact) bool { return !isLocal(c.host) }); i >= 0 && !s.fromFlags() {
+		if i := slices.IndexFunc(found, func(c contact) bool { return !s.isOwn(c.host) }); i >= 0 && !s.fromFlags() {
 			remarks = append(remarks, s.at(a.subfield("host"),
 				fmt.Sprintf("liveness checks %s, so %s there can restart every replica, which mends nothing", excerpt(found[i].host), outage(a.probe)),
 				"aim liveness at the container itself, and leave dependencies to readiness")...)
@@ -67,13 +71,13 @@ func livenessChecksDependencies(s subject) (remarks []remark) {
 // broadCheck describes the first thing that an action asks for which depends on more than the process.
 func (s subject) broadCheck(a placedAction) (what, mend string) {
 	for _, c := range s.contacts(a) {
-		if c.url != nil && isLocal(c.host) {
+		if c.url != nil && s.isOwn(c.host) {
 			if what, mend := broadPath(c.url); what != "" {
 				return excerpt(c.url.Path) + " " + what, mend
 			}
 		}
 	}
-	for _, c := range intendedScript(a.Action).Commands {
+	for _, c := range intendedScript(a.Action).All() {
 		switch line := strings.Join(c.Args(), " "); {
 		case c.Program() == "etcdctl" && containsAny(line, "endpoint health", "cluster-health"):
 			return "etcdctl's health check needs a quorum of the other members", "request /livez"
@@ -90,15 +94,17 @@ func broadPath(u *url.URL) (what, mend string) {
 	isDeep := func(word string) bool { return slices.Contains([]string{"deep", "dependencies", "deps"}, word) }
 	words := pathWords(route)
 	switch {
-	case strings.HasSuffix(route, "/actuator/health"):
-		return "sums up every Spring Boot health indicator, databases and brokers too", "request /actuator/health/liveness"
+	case strings.HasSuffix(route, "/actuator/health"), strings.HasSuffix(route, "/management/health"):
+		return "sums up every Spring Boot health indicator, databases and brokers too", "request " + shorten(route) + "/liveness"
+	case strings.HasSuffix(route, "/actuator/health/readiness"), strings.HasSuffix(route, "/q/health/ready"):
+		return "is where the framework has an app report its dependencies, and its wish for no traffic", "request the liveness path beside it"
 	case strings.HasSuffix(route, "/q/health"):
 		return "includes Quarkus's readiness checks of databases and brokers", "request /q/health/live"
 	case strings.HasSuffix(route, "/_cluster/health") && query.Get("local") != "true", strings.HasSuffix(route, "/minio/health/cluster"):
 		return "depends on the other nodes of the cluster", "use tcpSocket, or a path that checks this node alone"
 	case !containsAny(route, "health", "status", "check"):
 		return "", ""
-	case len(words) > 1 && (isDeep(words[len(words)-1]) || slices.Contains([]string{"db", "database"}, words[len(words)-1])):
+	case len(words) > 1 && (isDeep(words[len(words)-1]) || slices.Contains([]string{"db", "database", "redis", "postgres", "mysql", "mongo", "mongodb", "kafka", "rabbit", "rabbitmq", "elasticsearch"}, words[len(words)-1])):
 	case slices.ContainsFunc(slices.Collect(maps.Keys(query)), func(key string) bool { return isDeep(key) && query.Get(key) != "0" && query.Get(key) != "false" }):
 	default:
 		return "", ""

@@ -14,7 +14,9 @@ type fix func(container, podSpec *edit.Node)
 
 // editable is false where the text is not what counts: a Template's parameter or the sidecar's copy of a probe is.
 func (s subject) editable(field string) bool {
-	relayed := func(p *spec.Probe) bool { return s.relay.has(s.Name, p.Type) && strings.HasPrefix(field, p.Type.Key()) }
+	relayed := func(p *spec.Probe) bool {
+		return s.relay.has(s.Name, p.Type) && (strings.HasPrefix(field, p.Type.Key()) || field == "lifecycle" && p.GracePeriod > 0)
+	}
 	return len(s.pod.Parameters) == 0 && len(s.Unrunnable) == 0 && !s.fromFlags() && !slices.ContainsFunc(s.Probes(), relayed)
 }
 

@@ -29,7 +29,7 @@ func isUnspecified(host string) bool {
 
 // isLocal gives a host that is yet to be filled in the benefit of the doubt.
 func isLocal(host string) bool {
-	return host == "" || isLoopback(host) || isUnspecified(host) || strings.ContainsAny(host, "${`")
+	return host == "" || isLoopback(host) || isUnspecified(host) || strings.ContainsAny(host, "${`") && !strings.Contains(host, "_SERVICE_HOST")
 }
 
 func probeTargetsNode(s subject) (remarks []remark) {
@@ -83,33 +83,36 @@ func aimsAtPodAddress(a placedAction) bool {
 
 func (s subject) listenSettings() (settings []listenSetting) {
 	add := func(name, value, shown string, origin spec.Origin) {
-		if host, port, ok := splitAddress(value); ok && namesListener(name, port != 0) {
+		if host, port, ok := splitAddress(value); ok && namesListener(name, port != 0, strings.Contains(value, "://")) {
 			settings = append(settings, listenSetting{excerpt(shown), host, port, origin})
 		}
 	}
 	env := s.knownEnv()
+	addFlags := func(words []string, origin spec.Origin) {
+		for i, word := range words {
+			if word = fillIn(word, env); strings.HasPrefix(word, "-") && strings.Contains(word, "=") {
+				name, value, _ := strings.Cut(word, "=")
+				add(name, value, word, origin)
+			} else if i > 0 && (strings.HasPrefix(words[i-1], "-") || words[i-1] == "runserver") {
+				add(words[i-1], word, words[i-1]+" "+word, origin)
+			}
+		}
+	}
 	for _, v := range s.Env {
 		if _, known := env[v.Name]; known {
-			add(v.Name, v.Value, v.Name+"="+v.Value, cmp.Or(s.envSources[v.Name].Origin, s.Origin))
+			origin := cmp.Or(s.envSources[v.Name].Origin, s.Origin)
+			if add(v.Name, v.Value, v.Name+"="+v.Value, origin); strings.HasPrefix(v.Value, "-") { // as in JAVA_OPTS
+				addFlags(strings.Fields(v.Value), origin)
+			}
 		}
 	}
 	origin := s.Locate("command")
 	if len(s.Args) > 0 {
 		origin = s.Locate("args")
 	}
-	commands := shell.Read(slices.Concat(s.Command, s.Args)).Commands
-	if len(commands) == 0 {
-		return settings
-	}
 	// Earlier commands of a script prepare or wait, and the last is the app.
-	app := commands[len(commands)-1]
-	for i, word := range app.Words {
-		if word = fillIn(word, env); strings.HasPrefix(word, "-") && strings.Contains(word, "=") {
-			name, value, _ := strings.Cut(word, "=")
-			add(name, value, word, origin)
-		} else if i > 0 && (strings.HasPrefix(app.Words[i-1], "-") || app.Words[i-1] == "runserver") {
-			add(app.Words[i-1], word, app.Words[i-1]+" "+word, origin)
-		}
+	if commands := shell.Read(slices.Concat(s.Command, s.Args)).Commands; len(commands) > 0 {
+		addFlags(commands[len(commands)-1].Words, origin)
 	}
 	return settings
 }
@@ -129,18 +132,37 @@ func splitAddress(value string) (host string, port int, ok bool) {
 
 // namesListener tells the name of a setting for the app's own address from one for a server that it calls.
 // With no port to match the probe's, the name must also be that of the main listener.
-func namesListener(name string, withPort bool) bool {
-	words := strings.FieldsFunc(strings.ToLower(strings.TrimPrefix(name, "-D")), func(r rune) bool { return !unicode.IsLetter(r) })
-	among := func(names ...string) func(string) bool {
-		return func(word string) bool { return slices.Contains(names, word) }
+func namesListener(name string, withPort, isURL bool) bool {
+	words := nameWords(strings.TrimPrefix(name, "-D"))
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, word) })
 	}
-	isAddress := among("bind", "listen", "host", "hostname", "addr", "address", "ip", "b")
-	if withPort {
-		return (slices.ContainsFunc(words, isAddress) || slices.Contains([]string{"-S", "-l", "runserver", "ASPNETCORE_URLS"}, name)) &&
-			!slices.ContainsFunc(words, among("advertise", "advertised", "upstream", "public", "external", "target", "backend", "remote", "allowed"))
+	addresses := []string{"host", "hostname", "addr", "address", "ip", "b"}
+	main := slices.Concat(addresses, []string{"http", "server", "web", "app", "flask", "run", "uvicorn", "quarkus", "rocket", "network"})
+	switch {
+	case has("advertise", "advertised", "upstream", "public", "external", "target", "backend", "remote", "allowed"):
+		return false
+	case has("bind", "listen"):
+		return withPort || !has("admin", "management", "jmx", "grpc", "cluster", "peer", "ldap") && !slices.ContainsFunc(words, isOperational)
+	case withPort && slices.Contains([]string{"-S", "-l", "--http", "--urls", "runserver", "ASPNETCORE_URLS"}, name):
+		return true
+	case isURL || !has(addresses...):
+		return false
 	}
-	isMain := among("http", "server", "web", "app", "flask", "run", "uvicorn", "quarkus", "rocket", "network")
-	return slices.ContainsFunc(words, isAddress) && !slices.ContainsFunc(words, func(word string) bool { return !isAddress(word) && !isMain(word) })
+	return withPort && strings.HasPrefix(name, "-") || has("server") && has("http") ||
+		!slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(main, word) })
+}
+
+// nameWords splits a name in any of its spellings: listenAddr, listen-addr, LISTEN_ADDR.
+func nameWords(name string) []string {
+	var spaced strings.Builder
+	for i, r := range name {
+		if i > 0 && unicode.IsUpper(r) && unicode.IsLower(rune(name[i-1])) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(r)
+	}
+	return pathWords(spaced.String())
 }
 
 // fillIn replaces each $(NAME), ${NAME} and $NAME whose value is known.

@@ -50,7 +50,8 @@ func aimsAt(p *spec.Probe, port int) bool {
 }
 
 func noReadinessProbe(s subject) []remark {
-	if s.Readiness != nil || s.Role != spec.Regular {
+	// The configuration that inject gives a sidecar leaves exec probes out.
+	if _, partial := s.pod.Directive(spec.DirectivePrefix + "relayed"); partial || s.Readiness != nil || s.Role != spec.Regular {
 		return nil
 	}
 	for _, served := range s.traffic[s.Name] {
@@ -149,7 +150,7 @@ func protocolMismatch(a spec.Action, port int, declared declaredPort) (problem, 
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, strings.TrimRight(word, "0123456789")) })
 	}
 	secure := (named("https", "tls", "ssl", "grpcs") || declared.name == "" && port == 443) && !named("http", "non", "no")
-	multiplexed := named("http", "https", "web", "gateway", "gw", "rest") || isOperational(declared.name)
+	multiplexed := named("http", "https", "web", "gateway", "gw", "rest", "metrics")
 	what := fmt.Sprintf("port %d, which is named %s", port, declared.name)
 	if declared.name == "" {
 		what = fmt.Sprintf("port %d", port)
@@ -162,6 +163,8 @@ func protocolMismatch(a spec.Action, port int, declared declaredPort) (problem, 
 		return "speaks HTTP to " + what, fmt.Sprintf("use grpc: {port: %d}", port)
 	case a.HTTPGet != nil && !a.HTTPGet.HTTPS && secure:
 		return "speaks plain HTTP to " + what, "set scheme: HTTPS"
+	case a.HTTPGet != nil && a.HTTPGet.HTTPS && port == 80 && !secure:
+		return "speaks HTTPS to " + what, "drop the scheme, or aim at the TLS port"
 	case a.GRPC != nil && !a.GRPC.UseTLS && secure:
 		return "speaks gRPC without TLS to " + what, "probe a plaintext port, or set mode: TLS"
 	case a.HTTPGet != nil && len(words) == 1 && named("mysql", "postgres", "postgresql", "redis", "mongodb", "amqp", "memcached", "smtp", "ssh"):

@@ -78,6 +78,7 @@ var ruleCases = map[string]ruleCase{
 			liveness("httpGet: {port: 1, path: /actuator/health}"), liveness("httpGet: {port: 1, path: /shop/actuator/health/}"), liveness("httpGet: {port: 1, path: /q/health}"),
 			execProbe("curl, -f, 'localhost:$(PORT)/actuator/health'"), execProbe("wget, -qO-, 'http://localhost:9200/_cluster/health'"), liveness("httpGet: {port: 1, path: /health/db}"),
 			liveness("httpGet: {port: 1, path: '/health?deep=1'}"), execProbe("etcdctl, endpoint, health"),
+			liveness("httpGet: {port: 1, path: /actuator/health/readiness}"), liveness("httpGet: {port: 1, path: /management/health}"), liveness("httpGet: {port: 1, path: /health/redis}"),
 		},
 		quiet: []string{
 			liveness("httpGet: {port: 1, path: /actuator/health/liveness}"), readiness("httpGet: {port: 1, path: /actuator/health}"), liveness("httpGet: {port: 1, path: /health}"),
@@ -86,17 +87,20 @@ var ruleCases = map[string]ruleCase{
 		want: `livenessProbe.httpGet.path: "/actuator/health" sums up every Spring Boot health indicator, databases and brokers too, so an outage of 20s of one of them can restart every replica; request /actuator/health/liveness`,
 	},
 	"start-exceeds-deadline": {
-		fires: []string{workload("Deployment", "startupProbe: {"+get+", failureThreshold: 90}"), workload("Deployment", readiness(get+", initialDelaySeconds: 600"))},
+		fires: []string{workload("Deployment", "startupProbe: {"+get+", failureThreshold: 90}"), workload("Deployment", readiness(get+", initialDelaySeconds: 600")),
+			workload("Deployment", liveness(get+", initialDelaySeconds: 900"))},
 		quiet: []string{workload("Deployment", "startupProbe: {"+get+", failureThreshold: 60}"), workload("StatefulSet", "startupProbe: {"+get+", failureThreshold: 90}")},
 		want:  "spec.template.spec.containers[0].startupProbe: the startup probe allows up to 900s, and the rollout counts as failed after a progressDeadlineSeconds of 600; raise progressDeadlineSeconds to 960 or more, or allow less",
 	},
 	"probe-cannot-fail": {
 		fires: []string{
-			execProbe("curl, -s, localhost"), execProbe("sh, -c, 'curl -so /dev/null localhost || exit 1'"), execProbe("sh, -c, 'check || true'"), execProbe("'true'"),
+			execProbe("curl, -s, localhost"), execProbe("sh, -c, 'exec curl -s localhost >/tmp/o'"),
+			execProbe("sh, -c, 'curl -so /dev/null localhost || exit 1'"), execProbe("sh, -c, 'check || true'"), execProbe("'true'"),
 			execProbe("sh, -c, 'ps aux | grep app'"), execProbe("ps, -ef, '|', grep, -q, app"), execProbe("sh, -c, 'check | tee /dev/stderr'"), execProbe("sh, -c, 'pgrep -f app || exit 1'"),
 			execProbe("timeout, '5', bash, -c, 'check; exit 0'"), liveness(`httpGet: {port: 1, expectStatus: ["200-599"]}`),
 		},
 		quiet: []string{
+			execProbe("sh, -c, 'curl -so out localhost && grep ok out'"),
 			execProbe("curl, -sSf, localhost"), execProbe("sh, -c, 'curl -s localhost | grep -q ok'"), execProbe(`sh, -c, '[ "$(curl -s localhost)" = ok ]'`), execProbe("wget, localhost"),
 			execProbe("sh, -c, 'ps aux | grep [a]pp'"), execProbe("sh, -c, 'ps aux | grep app | grep -v grep'"), execProbe("pgrep, -f, app"), execProbe("bash, -c, 'echo >/dev/tcp/localhost/80'"),
 			execProbe("sh, -ec, 'check; echo ok'"), preStop("exec: {command: [sh, -c, 'drain || true']}"), liveness(`httpGet: {port: 1, expectStatus: [200, 503]}`),
@@ -112,9 +116,11 @@ var ruleCases = map[string]ruleCase{
 		fires: []string{
 			"env: [{name: HOST, value: 127.0.0.1}]\n" + liveness(get) + readiness(get), "args: [--listen=127.0.0.1:80]\n" + liveness(get), "command: [gunicorn, -b, 'localhost:80']\n" + liveness(get),
 			"command: [sh, -c, 'migrate --host 0.0.0.0; exec uvicorn --host 127.0.0.1']\n" + liveness(get), "env: [{name: ASPNETCORE_URLS, value: 'http://localhost:80'}]\n" + liveness(get),
-			"args: [-Dserver.address=127.0.0.1]\n" + liveness(get),
+			"env: [{name: JAVA_OPTS, value: -Xmx1g -Dserver.address=127.0.0.1}]\n" + liveness(get), "args: ['--listenAddr=127.0.0.1:80']\n" + liveness(get),
+			"env: [{name: GF_SERVER_HTTP_ADDR, value: 127.0.0.1}]\n" + liveness(get), "env: [{name: SHOP_LISTEN_HOST, value: 127.0.0.1}]\n" + liveness(get), "args: [--urls, 'http://localhost:80']\n" + liveness(get),
 		},
 		quiet: []string{
+			"env: [{name: VAULT_ADDR, value: 'http://127.0.0.1:80'}, {name: KC_HOSTNAME, value: 'localhost:80'}, {name: METRICS_BIND, value: localhost}]\n" + liveness(get),
 			"env: [{name: DB_HOST, value: 127.0.0.1}]\n" + liveness(get), "args: [--metrics-addr=127.0.0.1:81]\n" + liveness(get), "args: [--host=127.0.0.1]\n" + execProbe("a"),
 			"args: [--host=localhost, '--listen=:80']\n" + liveness(get), "env: [{name: PUBLIC_URL, value: 'http://localhost:80'}]\n" + liveness(get),
 		},
@@ -124,6 +130,7 @@ var ruleCases = map[string]ruleCase{
 		fires: []string{
 			portNamed("https") + liveness(get), portNamed("grpc-api") + liveness(get), portNamed("https") + liveness("grpc: {port: 80}"), portNamed("redis") + liveness(get),
 			"ports: [{containerPort: 53, protocol: UDP}]\n" + liveness("tcpSocket: {port: 53}"), liveness("httpGet: {port: 443}"),
+			liveness("httpGet: {port: 80, scheme: HTTPS}"), portNamed("grpc-health") + liveness(get),
 		},
 		quiet: []string{
 			portNamed("https") + liveness("httpGet: {port: 80, scheme: HTTPS}"), portNamed("https") + liveness("tcpSocket: {port: 80}"), portNamed("grpc-web") + liveness(get),
@@ -151,7 +158,9 @@ var ruleCases = map[string]ruleCase{
 	},
 	"exec-split-wrongly": {
 		fires: []string{
-			execProbe("sh, -c, curl, -f, localhost"), execProbe("bash, 'curl -f localhost'"), execProbe("pg_isready, '-U postgres'"), execProbe("CMD-SHELL, 'check | grep ok'"),
+			execProbe("sh, -c, curl, -f, localhost"), execProbe("redis-cli, 'ping | grep PONG'"), execProbe("mysqladmin, 'ping -u root'"), execProbe("sh, -c"),
+			execProbe("A=1, check"), execProbe("test, -f, /tmp/*.pid"), execProbe("cat, ~/h"),
+			execProbe("bash, 'curl -f localhost'"), execProbe("pg_isready, '-U postgres'"), execProbe("CMD-SHELL, 'check | grep ok'"),
 			execProbe(`sh, -c, '"check now"'`), execProbe(`pg_isready, -U, '"app"'`),
 		},
 		quiet: []string{execProbe(`sh, -c, 'check "$1"', sh, a`), execProbe("curl, -H, 'Host: a', '--user-agent=a b'"), execProbe("sh, check.sh, 'a b'"), execProbe(`grep, '"ok"', f`)},
@@ -163,7 +172,8 @@ var ruleCases = map[string]ruleCase{
 		want:  "spec.terminationGracePeriodSeconds: with a grace period of 0 no preStop hook runs, and the app is killed at most 2s after the stop signal, whatever it is doing; drop the field, or set it to the time that the longest request or task takes",
 	},
 	"bad-annotation": {
-		fires: []string{annotated("probe-agent/lint-disable: 'agent-only,no-prestp'", ""), annotated("probe-agent/startup-time: '45'", ""), annotated("probe-agent/lint-disabled: agent-only", "")},
+		fires: []string{annotated("probe-agent/lint-disable: 'agent-only,no-prestp'", ""), annotated("probe-agent/startup-time: '45'", ""),
+			annotated("probe-agent/inject: false", ""), annotated("probe-agent/lint-disabled: agent-only", "")},
 		quiet: []string{annotated("probe-agent/lint-disable: 'agent-only no-prestop', probe-agent/startup-time: 2m, probe-agent/inject: 'false'", "")},
 		want:  `metadata.annotations.probe-agent/lint-disable: no rule is named "no-prestp"; did you mean no-prestop?; correct the name, or take it out of probe-agent/lint-disable`,
 	},
@@ -178,13 +188,13 @@ var ruleCases = map[string]ruleCase{
 		want:  "lifecycle.postStart.tcpSocket: hooks do not support tcpSocket, so the postStart hook always fails and the container is killed after every start; use exec, httpGet or sleep",
 	},
 	"no-readiness-probe": {
-		fires: []string{"image: a\n" + ports, liveness(get), selected("Deployment", "") + service(""),
+		fires: []string{"image: a\n" + ports, liveness(get), selected("Deployment", "") + service(""), selected("Deployment", portNamed("promo-api")) + service(""),
 			selected("Deployment", ports) + "---\n" + workload("Deployment", ports) + service("")},
 		quiet: []string{
 			workload("Deployment", ports) + service(""), selected("Deployment", ports) + service("publishNotReadyAddresses: true,"),
 			selected("Deployment", "ports: [{name: metrics, containerPort: 80}]") + service(""), liveness("httpGet: {socket: /s, port: 80}"),
 			selected("Deployment", ports+"}, {name: b, "+readiness(get)) + service(""),
-			ports + readiness(get), execProbe("a"), workload("Job", ports), "{containers: [{}], initContainers: [{name: i, " + ports + "}]}",
+			annotated("probe-agent/relayed: all", ports), ports + readiness(get), execProbe("a"), workload("Job", ports), "{containers: [{}], initContainers: [{name: i, " + ports + "}]}",
 			"image: a\nports: [{name: http-metrics, containerPort: 1}, {containerPort: 53, protocol: UDP}]",
 		},
 		want: "ports: with no readiness probe, port 80 gets traffic from the moment that it starts, before it listens, and also while it cannot serve; add a readinessProbe, at the least tcpSocket: {port: 80}",
@@ -193,11 +203,16 @@ var ruleCases = map[string]ruleCase{
 		fires: []string{liveness("tcpSocket: {host: db, port: 1}"), execProbe("sh, -c, 'curl -f http://10.0.0.1:80/ || exit 1'"),
 			execProbe("pg_isready, -h, db"), execProbe("nc, -z, -w, '2', other, '5432'"), execProbe("sh, -c, 'mysqladmin ping -hdb'"), execProbe("ping, -c, '1', gateway"),
 			execProbe("redis-cli, -u, 'redis://u:p@cache:6379', ping"), execProbe("bash, -c, '</dev/tcp/db/5432'"), execProbe("curl, -f, api:8080/health"),
+			execProbe("sh, -c, 'exec pg_isready -h db'"), execProbe("sh, -c, 'PGHOST=db pg_isready'"), execProbe("curl, -f, db"), execProbe("wget, --spider, backend"),
+			execProbe("mongosh, 'db:27017/admin'"), execProbe("sh, -c, 'curl -f http://$DB_SERVICE_HOST/'"), execProbe(`sh, -c, 'timeout 1 bash -c "</dev/tcp/db/1"'`),
 			execProbe("psql, 'dbname=a host=db'"), execProbe("grpc_health_probe, -addr=api:9000"), "env: [{name: DB, value: db}]\n" + execProbe("sh, -c, 'pg_isready -h \"$DB\"'"),
 			liveness("allOf: [{file: {path: /a}}, {tcpSocket: {host: db, port: 1}}]")},
 		quiet: []string{
 			liveness("httpGet: {host: '::1', port: 1}"), liveness("httpGet: {host: localhost, port: 1}"), readiness("tcpSocket: {host: db, port: 1}"),
 			execProbe("pg_isready, -h, 127.0.0.1"), execProbe("pg_isready, -h, /run/postgresql"), execProbe("sh, -c, 'redis-cli -h $(hostname) ping'"),
+			execProbe("curl, -f, -c, tmp/jar, --max-time, 0.5s, localhost"), execProbe("wget, --output-document, tmp/x, localhost"),
+			"{kind: Pod, spec: {hostAliases: [{ip: 127.0.0.1, hostnames: [me]}], containers: [{" + execProbe("curl, -f, me") + "}]}}",
+			"{kind: Pod, spec: {hostname: me, containers: [{" + execProbe("pg_isready, -h, me") + "}]}}",
 			execProbe("nc, -z, localhost, '80'"), execProbe("dig, '@127.0.0.1', example.com"), execProbe("grpc_health_probe, '-addr=:9000'"), execProbe("df, -h, data"),
 			execProbe("curl, -H, 'Host:80', -o, out/x, 'localhost:80'"), liveness("httpGet: {socket: /s, host: app}"),
 			"env: [{name: ME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]\n" + execProbe("sh, -c, 'pg_isready -h $ME'"),
@@ -225,7 +240,8 @@ var ruleCases = map[string]ruleCase{
 	},
 	"prestop-uses-grace": {
 		fires: []string{
-			preStop("sleep: {seconds: 29}"), preStop("sleep: {seconds: 30}"), preStop("exec: {command: [/bin/sleep, 1m]}"), preStop("exec: {command: [sh, -c, 'sleep 20; drain && sleep 15']}"),
+			preStop("sleep: {seconds: 29}"), preStop("sleep: {seconds: 30}"), "env: [{name: W, value: '45'}]\n" + preStop("exec: {command: [sh, -c, 'sleep $W']}"),
+			preStop("exec: {command: [/bin/sleep, 1m]}"), preStop("exec: {command: [sh, -c, 'sleep 20; drain && sleep 15']}"),
 			preStop("sleep: {seconds: 5}") + liveness(get+", terminationGracePeriodSeconds: 5"),
 		},
 		quiet: []string{
@@ -237,10 +253,11 @@ var ruleCases = map[string]ruleCase{
 	"shell-syntax-without-shell": {
 		fires: []string{
 			execProbe("ps, '|', grep, app"), execProbe("cat /tmp/ready"), execProbe("pg_isready, '--user=${PGUSER}'"),
-			execProbe("check, '>/dev/null'"), preStop("exec: {command: [a, '&&', b]}"),
+			execProbe("test, -f, a, '&&', test, -f, b"), execProbe("check, '>/dev/null'"), preStop("exec: {command: [a, '&&', b]}"),
 		},
 		quiet: []string{
 			execProbe("sh, -c, 'ps | grep $APP'"), execProbe("timeout, '5', bash, -c, $CHECK"), execProbe("pg_isready, -U, $(PGUSER)"),
+			execProbe("cmd, /c, a, '&&', b"), execProbe("pwsh.exe, -c, $ENV:FOO"), execProbe("/opt/My App/check"), execProbe("redis-cli, -a, pa$WORD1"), execProbe("test, a, '<', b"),
 			execProbe("grep, -E, 'a|b$', f"), execProbe("find, f, -exec, a, ';'"), execProbe("awk, '{print $NF}'"), execProbe("''"),
 			"{apiVersion: example.com/v1, kind: Thing, spec: {containers: [{livenessProbe: {exec: '{{ a }}'}}]}}",
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type Services struct {
 	present bool
 	// byLabel has each Service under one label of its selector: the one that the fewest others have.
 	byLabel map[label][]*spec.Service
+	// byDirectory has those that select whatever lies beside them.
+	byDirectory map[string][]*spec.Service
 }
 
 type label struct{ key, value string }
@@ -27,7 +30,7 @@ func NewServices(all []*spec.Service) Services {
 			uses[label{key, value}]++
 		}
 	}
-	s := Services{present: len(all) > 0, byLabel: map[label][]*spec.Service{}}
+	s := Services{present: len(all) > 0, byLabel: map[label][]*spec.Service{}, byDirectory: map[string][]*spec.Service{}}
 	seen := map[string]bool{}
 	for _, service := range all {
 		keys := slices.Sorted(maps.Keys(service.Selector))
@@ -44,6 +47,12 @@ func NewServices(all []*spec.Service) Services {
 	return s
 }
 
+// SelectNeighbours has a Service select the workloads of its directory, as it does once Kustomize has given it a selector.
+func (s Services) SelectNeighbours(service *spec.Service) {
+	dir := filepath.Dir(service.Origin.File)
+	s.byDirectory[dir] = append(s.byDirectory[dir], service)
+}
+
 func identityOf(service *spec.Service) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, service.Namespace, service.AnyNamespace, service.Name, service.Selector, service.Headless, service.PublishNotReady)
@@ -54,6 +63,7 @@ func identityOf(service *spec.Service) string {
 }
 
 func (s Services) selecting(pod *spec.Pod) (selecting []*spec.Service) {
+	selecting = slices.Clone(s.byDirectory[filepath.Dir(pod.Origin.File)])
 	for key, value := range pod.Labels {
 		for _, service := range s.byLabel[label{key, value}] {
 			if service.Selects(pod) {
@@ -139,7 +149,11 @@ func likelyServed(c *spec.Container) int {
 
 // isOperational reports whether a port's name says that only monitoring connects to it.
 func isOperational(name string) bool {
-	return containsAny(name, "metric", "prom", "health", "probe", "prof", "debug", "telemetry", "monitor", "exporter")
+	return slices.ContainsFunc(strings.Split(name, "-"), func(word string) bool {
+		return strings.HasSuffix(word, "metrics") || slices.Contains([]string{
+			"metric", "prom", "prometheus", "health", "healthz", "healthcheck", "probe", "probes", "pprof", "profiling", "debug", "telemetry", "monitoring", "exporter",
+		}, word)
+	})
 }
 
 func containsAny(text string, words ...string) bool {

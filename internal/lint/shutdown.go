@@ -25,7 +25,7 @@ func preStopUsesGrace(s subject) []remark {
 	if s.PreStop == nil {
 		return nil
 	}
-	sleep := sleepTime(s.PreStop.Action)
+	sleep := sleepTime(s.PreStop.Action, s.knownEnv())
 	grace, owner := s.pod.GracePeriod, "the pod's"
 	for _, p := range s.Probes() {
 		if own := runner.GracePeriod(s.pod.Pod, p); own < grace {
@@ -42,14 +42,14 @@ func preStopUsesGrace(s subject) []remark {
 }
 
 // sleepTime is how long an action certainly sleeps. What stands in a loop or a branch is not counted.
-func sleepTime(a spec.Action) time.Duration {
+func sleepTime(a spec.Action, env map[string]string) time.Duration {
 	if a.Sleep != nil {
 		return a.Sleep.Duration
 	}
 	total := 0.0
 	for _, c := range intendedScript(a).Commands {
 		if c.Program() == "sleep" && len(c.Args()) > 0 && !c.Nested && !c.Background && c.After != shell.Or {
-			total += sleepSeconds(c.Args()[0])
+			total += sleepSeconds(fillIn(c.Args()[0], env))
 		}
 	}
 	return time.Duration(min(total, math.MaxInt32) * float64(time.Second))
@@ -59,7 +59,7 @@ func sleepSeconds(operand string) float64 {
 	if n, err := strconv.ParseFloat(operand, 64); err == nil && n > 0 {
 		return n
 	}
-	d, _ := time.ParseDuration(operand) // anything else, such as a variable, counts as no sleep
+	d, _ := time.ParseDuration(operand) // anything else, such as an unknown variable, counts as no sleep
 	return max(d.Seconds(), 0)
 }
 
@@ -130,9 +130,8 @@ func shellKeepsSIGTERM(s subject) []remark {
 	if _, inline := shell.Inline(argv); !inline || len(s.Command) == 0 || s.Role == spec.Init || s.runsToCompletion() {
 		return nil
 	}
-	// An exec with only a redirection replaces nothing.
 	handsOver := func(c shell.Command) bool {
-		return len(c.Args()) > 0 && (c.Program() == "exec" || c.Program() == "trap" || c.Program() == "eval" && strings.HasPrefix(c.Args()[0], "exec"))
+		return c.Replaces || len(c.Args()) > 0 && (c.Program() == "trap" || c.Program() == "eval" && strings.HasPrefix(c.Args()[0], "exec"))
 	}
 	if slices.ContainsFunc(shell.Read(argv).Commands, handsOver) {
 		return nil

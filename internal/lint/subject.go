@@ -38,7 +38,7 @@ func newPodSubject(w manifest.Workload, opts Options) *podSubject {
 				p.readied[podPort(part.Action)] = true
 			}
 		}
-		p.drains = p.drains || c.PreStop != nil && sleepTime(c.PreStop.Action) >= drainTime
+		p.drains = p.drains || c.PreStop != nil && sleepTime(c.PreStop.Action, nil) >= drainTime
 	}
 	p.traffic = opts.Services.trafficTo(p)
 	return p

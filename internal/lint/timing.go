@@ -80,6 +80,8 @@ func startExceedsDeadline(s subject) []remark {
 	var remarks []remark
 	if s.Startup != nil {
 		remarks = exceeds("startupProbe", "the startup probe allows up to", timing(s.Startup).ToStart.Max)
+	} else if s.Liveness != nil {
+		remarks = exceeds(s.timingField(s.Liveness, "initialDelay"), "liveness waits for the start for", timing(s.Liveness).First.Min)
 	}
 	if s.Readiness != nil {
 		remarks = append(remarks, exceeds(s.timingField(s.Readiness, "initialDelay"), "readiness may first run after", timing(s.Readiness).First.Max)...)

@@ -29,8 +29,8 @@ type document struct {
 	faulty map[*node]bool
 	// containerNodes holds the mappings that were read as containers.
 	containerNodes map[*node]bool
-	// graces has the place of each pod's terminationGracePeriodSeconds.
-	graces map[*spec.Pod]spec.Origin
+	// podSpecs has what each pod was read from.
+	podSpecs map[*spec.Pod]*podReader
 }
 
 func newDocument(l *loader, part section) *document {
@@ -38,7 +38,7 @@ func newDocument(l *loader, part section) *document {
 		loader: l, file: part.Name, linesBefore: part.linesBefore,
 		anchors: map[*yaml.Node]anchored{}, replaced: map[*node]*node{},
 		accounted: map[*node]bool{}, faulty: map[*node]bool{},
-		containerNodes: map[*node]bool{}, graces: map[*spec.Pod]spec.Origin{},
+		containerNodes: map[*node]bool{}, podSpecs: map[*spec.Pod]*podReader{},
 	}
 }
 

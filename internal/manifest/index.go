@@ -9,8 +9,9 @@ import (
 // Index is what a file says about the workloads of other files.
 type Index struct {
 	Services []*spec.Service
-	// Patches are the files that a kustomization applies as patches, relative to itself.
-	Patches []string
+	// Patches and AddsSelectors are a kustomization's.
+	Patches       []Patch
+	AddsSelectors bool
 }
 
 // IndexOf reads only the documents that can matter, and reports no mistake: a Survey does.
@@ -26,7 +27,7 @@ func IndexOf(source Source) Index {
 			readParameters(v).fill(v.doc, objects.node)
 			eachObject(objects, objectType{}, visit)
 		case IsKustomization(source.Name):
-			index.Patches = append(index.Patches, patchFiles(v)...)
+			index.Patches, index.AddsSelectors = append(index.Patches, readPatches(v)...), addsSelectors(v)
 		}
 		l.errors = nil
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,16 +17,78 @@ func (t objectType) isKustomization() bool {
 	return strings.HasPrefix(t.apiVersion, "kustomize.config.k8s.io/") || t.kind == "Kustomization" && t.apiVersion == ""
 }
 
-// patchFiles lists the files that a kustomization applies as patches, relative to itself.
-func patchFiles(kustomization value) (files []string) {
+// Target names the workloads that a patch applies to. An empty field stands for any.
+type Target struct{ Kind, Name string }
+
+// Covers errs on the side of yes: the name may be a pattern, or have a prefix from Kustomize.
+func (t Target) Covers(kind, name string) bool {
+	return (t.Kind == "" || t.Kind == kind || isPattern(t.Kind)) && (t.Name == "" || strings.Contains(t.Name, name) || isPattern(t.Name))
+}
+
+func isPattern(text string) bool { return strings.ContainsAny(text, `*+?|[(\^$`) }
+
+// Patch is one of a kustomization's, in a File relative to it or as Text.
+type Patch struct {
+	File, Text string
+	// Target is nil where the patch itself says what it applies to.
+	Target *Target
+}
+
+// Touched lists the workloads whose probes, hooks or grace period a patch with this text may change.
+func (p Patch) Touched(text []byte) (targets []Target) {
+	if !slices.ContainsFunc([]string{"Probe", "lifecycle", "terminationGrace"}, func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
+		return nil
+	}
+	if p.Target != nil {
+		return []Target{*p.Target}
+	}
+	l := &loader{}
+	for part := range sections(Source{Data: text}) {
+		l.parse(part, func(root value) {
+			eachObject(root, objectType{}, func(v value, t objectType) {
+				targets = append(targets, Target{t.kind, v.peek("metadata").peek("name").peekText()})
+			})
+		})
+	}
+	return targets
+}
+
+func readTarget(v value) *Target {
+	if !v.is(typeMapping) {
+		return nil
+	}
+	return &Target{v.peek("kind").peekText(), v.peek("name").peekText()}
+}
+
+// readPatches takes a replacement for a patch of the fields that it writes to.
+func readPatches(kustomization value) (patches []Patch) {
 	for _, key := range []string{"patches", "patchesStrategicMerge", "patchesJson6902"} {
 		for _, item := range kustomization.peek(key).children() {
-			if file := item.peekText() + item.peek("path").peekText(); file != "" && !strings.Contains(file, "\n") {
-				files = append(files, file)
+			p := Patch{File: item.peek("path").peekText(), Text: item.peek("patch").peekText(), Target: readTarget(item.peek("target"))}
+			if text := item.peekText(); strings.Contains(text, ":") {
+				p.Text = text
+			} else if text != "" {
+				p.File = text
+			}
+			patches = append(patches, p)
+		}
+	}
+	for _, replacement := range kustomization.peek("replacements").children() {
+		if file := replacement.peek("path").peekText(); file != "" {
+			patches = append(patches, Patch{File: file, Target: &Target{}})
+		}
+		for _, target := range replacement.peek("targets").children() {
+			for _, path := range target.peek("fieldPaths").children() {
+				patches = append(patches, Patch{Text: path.peekText(), Target: readTarget(target.peek("select"))})
 			}
 		}
 	}
-	return files
+	return patches
+}
+
+// addsSelectors reports whether a kustomization gives Services a selector.
+func addsSelectors(kustomization value) bool {
+	return kustomization.hasAny("commonLabels") || kustomization.hasAny("labels") && hasKey(kustomization.peek("labels").node, "includeSelectors")
 }
 
 // looksLikePatch recognises a strategic-merge patch whose kustomization is not at hand. It gives

@@ -74,7 +74,7 @@ type loader struct {
 	errors, warnings []spec.Problem
 	// setAside takes the errors while it is not nil.
 	setAside *[]spec.Problem
-	// surveying is set where the pods will only be linted, and never run.
+	// surveying is set where the pods will only be linted or rewritten, and never run.
 	surveying bool
 	// stopped is set once a limit is passed. Collections then read as empty, which ends every loop.
 	stopped bool

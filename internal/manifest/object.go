@@ -118,10 +118,10 @@ func isContainerList(v value) bool {
 	return v.length() > 0
 }
 
-// readPodSpec is readPod that also notes where the grace period is written.
+// readPodSpec is readPod that also notes what the pod was read from.
 func readPodSpec(w workload, template, podSpec value) *podReader {
 	r := readPod(w, template, podSpec)
-	podSpec.doc.graces[r.pod] = podSpec.peek("terminationGracePeriodSeconds").origin()
+	podSpec.doc.podSpecs[r.pod] = r
 	return r
 }
 
@@ -133,6 +133,11 @@ func readBuiltIn(v value, t objectType) {
 		controller, template, podSpec = template, podSpec, podSpec.get(step)
 	}
 	readPodSpec(w, template, podSpec).readController(v, controller, template)
+	for _, around := range []value{controller, template} {
+		if grace := around.peek("terminationGracePeriodSeconds"); grace.present() && t.kind != "Pod" {
+			grace.warnf("is outside the pod spec, so it has no effect and kubectl refuses it; check the indentation")
+		}
+	}
 	strayFinder{}.search(v)
 }
 
@@ -161,7 +166,7 @@ func readNestedPods(w workload, template, v value) int {
 	found := 0
 	for key, field := range v.children() {
 		switch {
-		case holdsNoProbes(key) || !field.isCollection():
+		case v.doc.passesOver(key) || !field.isCollection():
 		case key == "spec":
 			found += readNestedPods(w, v, field)
 		default:

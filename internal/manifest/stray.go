@@ -12,9 +12,11 @@ type strayFinder struct {
 	podless bool
 }
 
-// holdsNoProbes reports whether a field holds free-form data, or a record of the past.
-func holdsNoProbes(key string) bool {
-	return key == "annotations" || key == "managedFields" || key == "status" || key == "openAPIV3Schema"
+// passesOver reports whether a field holds free-form data, or a record of the past. A chart's values
+// may look like a pod spec, which is good enough to run but not to judge or to change.
+func (d *document) passesOver(key string) bool {
+	return key == "annotations" || key == "managedFields" || key == "status" || key == "openAPIV3Schema" ||
+		d.surveying && (key == "values" || key == "valuesObject" || key == "valuesInline")
 }
 
 // surroundings is what the mapping around a field is.
@@ -30,7 +32,7 @@ func (f strayFinder) search(v value) {
 		around.podSpec, around.foreignContainer = v.peek("containers").is(typeList), v.hasAny("image")
 	}
 	for key, field := range v.children() {
-		if holdsNoProbes(key) || v.doc.faulty[field.at] {
+		if v.doc.passesOver(key) || v.doc.faulty[field.at] {
 			continue
 		}
 		if key != "" && !v.doc.accounted[field.at] && f.report(key, field, around) {

@@ -21,17 +21,6 @@ type Survey struct {
 	Objects, Workloads, Templates, Patches int
 }
 
-// Workload is a pod, with what only lint asks about how it was written.
-type Workload struct {
-	*spec.Pod
-	// Grace is where terminationGracePeriodSeconds is, or would be.
-	Grace spec.Origin
-	// Parameters are those of the OpenShift Template that it stands in.
-	Parameters []string
-	// TimesUnknown is set where a parameter with no default stands for a time or a threshold.
-	TimesUnknown bool
-}
-
 // Invalid is an object that cannot be read. It has no Workload if it is not even YAML.
 type Invalid struct {
 	Workload, Namespace string
@@ -56,8 +45,7 @@ type surveyor struct {
 func SurveyNamed(source Source, visit func(Workload)) Survey { return survey(source, false, visit) }
 
 // SurveyFound reads a file that may be anything. It passes over bare containers, unrendered templates,
-// Kustomize patches and YAML that has nothing to do with Kubernetes. If the file turns out to be a template,
-// the survey counts no workload, whatever was visited before.
+// Kustomize patches and YAML that has nothing to do with Kubernetes.
 func SurveyFound(source Source, visit func(Workload)) Survey {
 	if !bytes.Contains(source.Data, []byte("kind")) {
 		return Survey{}
@@ -76,16 +64,13 @@ func survey(source Source, choosy bool, visit func(Workload)) Survey {
 		if s.stopped {
 			break
 		}
-		if unrendered := s.readSection(part); unrendered {
-			return Survey{Templates: 1}
-		}
+		s.readSection(part)
 	}
 	s.Warnings = inReadingOrder(s.warnings, []Source{source})
 	return s.Survey
 }
 
-// readSection reports whether the section shows the whole file to be a template.
-func (s *surveyor) readSection(part section) (unrendered bool) {
+func (s *surveyor) readSection(part section) {
 	if rendered, ok := renderedFrom(part); ok {
 		s.Rendered = append(s.Rendered, rendered)
 	}
@@ -94,9 +79,13 @@ func (s *surveyor) readSection(part section) (unrendered bool) {
 		if len(s.errors) == 0 {
 			eachObject(root, objectType{}, func(v value, t objectType) { s.read(v, t, nil) })
 		}
+		if items := root.peek("items"); items.is(typeList) && items.length() == 0 && root.hasAny("kind") {
+			s.Objects++ // as kubectl get prints when it finds nothing
+		}
 	})
 	if len(s.errors) > 0 && s.choosy && (hasTemplateSyntax(part.Data) || s.placeholders().explain(s.errors[0])) {
-		return true
+		s.errors, s.Templates = nil, s.Templates+1
+		return
 	}
 	s.settleSyntax()
 	if kind == fullYAML && (s.kinds > kinds || s.kinds > 0 && !part.whole) {
@@ -104,7 +93,6 @@ func (s *surveyor) readSection(part section) (unrendered bool) {
 			s.Refused = append(s.Refused, problem)
 		}
 	}
-	return false
 }
 
 // settleSyntax deals with the errors that belong to no object.
@@ -188,10 +176,10 @@ func (s *surveyor) readObject(v value, t objectType, parameters []string) {
 	}
 	for _, pod := range s.pods {
 		s.Workloads++
-		s.visit(Workload{pod, cmp.Or(v.doc.graces[pod], pod.Origin), parameters, parameters != nil && hasUnknownTime(v.node)})
+		s.visit(workloadOf(pod, v, parameters))
 	}
 	// In a long List, what is known of one item's nodes would pile up.
-	clear(v.doc.graces)
+	clear(v.doc.podSpecs)
 	clear(v.doc.accounted)
 }
 

@@ -46,6 +46,17 @@ func readBaseline(name string) (baseline, error) {
 	return b, nil
 }
 
+// checkReplaceable guards against --write-baseline *.yaml, which would make a baseline of the first manifest.
+func checkReplaceable(name string) error {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil
+	}
+	if _, err := readBaseline(name); err != nil {
+		return fmt.Errorf("--write-baseline: %s is there already and is not a baseline; delete it, or give another name", name)
+	}
+	return nil
+}
+
 // names has each file's name in the baseline, by its name in this run.
 func (b baseline) names(files []file) map[string]string {
 	names := map[string]string{}
@@ -77,8 +88,8 @@ func (b baseline) suppress(report *Report, files []file) {
 		read[name] = true
 	}
 	for entry, count := range unused {
-		// A file that is there but was not read still has its findings.
-		if count > 0 && (read[entry.File] || !exists(filepath.Join(b.dir, entry.File))) {
+		// A file that is there but was not read still has its findings, and one on a whole file has nothing to be known by.
+		if count > 0 && entry.Workload != "" && (read[entry.File] || !exists(filepath.Join(b.dir, entry.File))) {
 			moved[entry.identity] += count
 		}
 	}

@@ -3,7 +3,6 @@ package gate
 import (
 	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -102,9 +101,6 @@ func (g *gate) lintWith(survey func(manifest.Source, func(manifest.Workload)) ma
 			l.findings, l.chosen, l.probed = append(l.findings, lint.Check(w, rules)...), l.chosen+1, l.probed || w.HasProbes()
 		}
 	})
-	if all.Workloads == 0 {
-		l = linted{}
-	}
 	// The other containers were still in sight, since rules look at neighbours.
 	l.findings = slices.DeleteFunc(l.findings, func(f lint.Finding) bool {
 		return g.Input.Container != "" && f.Container != "" && f.Container != g.Input.Container
@@ -124,12 +120,12 @@ func (g *gate) chooses(pod *spec.Pod) bool {
 
 // inChartTemplates reports whether Helm would render a file, however much it looks like a manifest.
 func inChartTemplates(name string) bool {
-	chart, _, ok := strings.Cut(resolved(name), "/templates/")
-	if !ok {
-		return false
+	for dir := filepath.Dir(resolved(name)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) == "templates" && exists(filepath.Join(dir, "../Chart.yaml")) {
+			return true
+		}
 	}
-	_, err := os.Stat(filepath.Join(chart, "Chart.yaml"))
-	return err == nil
+	return false
 }
 
 // templateOf places a line in the template that Helm made it from, as far as counting from Helm's comment can.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/lint"
 	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 )
 
 // Counts says how much was checked, and what was not.
@@ -15,7 +16,7 @@ type Counts struct {
 	Workloads, Files int
 	// Others, Templates and Patches were skipped. Others are files with no Kubernetes object.
 	Others, Templates, Patches int
-	// NotFixed are the findings whose fix would raise another, or would have to take an alias apart.
+	// NotFixed are the findings whose fix would raise another, take an alias apart, or meet a patch.
 	Fixed, FixedFiles, NotFixed int
 }
 
@@ -65,10 +66,14 @@ func (r *Report) Summary() string {
 			severities[f.Severity]++
 		}
 	}
+	settings := ""
+	if r.settings != "" {
+		settings = "settings from " + safetext.OneLine(r.settings)
+	}
 	findings := join(", ", counted(severities[lint.Error], "error", "errors"), counted(severities[lint.Warning], "warning", "warnings"),
 		counted(severities[lint.Note], "note", "notes"))
 	return join("; ", fmt.Sprintf("%s in %s from %s", cmp.Or(findings, "no findings"),
-		cmp.Or(counted(r.Counts.Workloads, "workload", "workloads"), "0 workloads"), cmp.Or(counted(r.Counts.Files, "file", "files"), "0 files")), r.leftOut())
+		cmp.Or(counted(r.Counts.Workloads, "workload", "workloads"), "0 workloads"), cmp.Or(counted(r.Counts.Files, "file", "files"), "0 files")), r.leftOut(), settings)
 }
 
 // leftOut counts what the findings do not show.

@@ -82,9 +82,11 @@ type finder struct {
 	settings
 	files []file
 	seen  map[string]bool
+	// excluded is set once the settings have kept something out.
+	excluded bool
 }
 
-func (g *gate) findFiles(set settings) ([]file, error) {
+func (g *gate) findFiles(set settings) (files []file, excluded bool, err error) {
 	f := finder{settings: set, seen: map[string]bool{}}
 	for _, path := range g.Input.Files {
 		f.add(path, strict)
@@ -100,9 +102,9 @@ func (g *gate) findFiles(set settings) ([]file, error) {
 		f.addStream(input.ConfigVariable, strings.NewReader(os.Getenv(input.ConfigVariable)))
 	}
 	if g.Fix && slices.ContainsFunc(f.files, func(f file) bool { return f.absolute == "" && f.err == nil }) {
-		return nil, errors.New("--fix changes files in place, so it takes no pipe, variable or URL")
+		return nil, false, errors.New("--fix changes files in place, so it takes no pipe, variable or URL")
 	}
-	return f.files, nil
+	return f.files, f.excluded, nil
 }
 
 func (f *finder) add(path string, how provenance) {
@@ -148,7 +150,7 @@ func (f *finder) addStream(name string, r io.Reader) {
 }
 
 func (f *finder) addFile(one file) {
-	if !f.seen[one.absolute] && (one.how == strict || !f.excludes(one.absolute)) {
+	if !f.seen[one.absolute] && (one.how == strict || !f.skips(one.absolute)) {
 		f.seen[one.absolute] = true
 		f.files = append(f.files, one)
 	}
@@ -156,7 +158,7 @@ func (f *finder) addFile(one file) {
 
 // search follows a link to a file, but none to a directory, which could lead anywhere or in a circle.
 func (f *finder) search(dir, absolute string) {
-	if f.excludes(absolute) {
+	if f.skips(absolute) {
 		return
 	}
 	entries, err := os.ReadDir(dir)
@@ -169,11 +171,11 @@ func (f *finder) search(dir, absolute string) {
 		switch {
 		case entry.IsDir() && name != ".git" && name != "node_modules":
 			f.search(one.name, one.absolute)
-		case !isManifestName(name) || f.excludes(one.absolute):
+		case !isManifestName(name) || f.skips(one.absolute):
 		case entry.Type().IsRegular():
 			f.addFile(one)
 		case entry.Type() == fs.ModeSymlink:
-			if info, err := os.Stat(one.name); err == nil && info.Mode().IsRegular() {
+			if isRegular(one.name) {
 				one.absolute = resolved(one.name)
 				f.addFile(one)
 			}
@@ -181,7 +183,18 @@ func (f *finder) search(dir, absolute string) {
 	}
 }
 
+func (f *finder) skips(absolute string) bool {
+	skips := f.excludes(absolute)
+	f.excluded = f.excluded || skips
+	return skips
+}
+
+func isRegular(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
 func isManifestName(name string) bool {
-	return name != settingsName && (manifest.IsKustomization(name) ||
+	return !slices.Contains(settingsNames(), name) && (manifest.IsKustomization(name) ||
 		slices.Contains([]string{".yaml", ".yml", ".json", ".kyaml"}, strings.ToLower(filepath.Ext(name))))
 }

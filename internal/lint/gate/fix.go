@@ -50,7 +50,7 @@ func (g *gate) fixFile(f file, source manifest.Source) (now manifest.Source, res
 	for _, part := range manifest.Split(source) {
 		x := g.newFixer(f.how, part)
 		// One fix can clear the way for another, and a second run must find nothing to do.
-		for x.try(x.fixable()) {
+		for x.try(x.unpatched()) {
 		}
 		text, whole.fixed, left = append(text, x.source.Data...), whole.fixed+x.fixed, left+len(x.fixable())
 	}
@@ -69,6 +69,10 @@ func (x *fixer) lint(source manifest.Source) []lint.Finding {
 	rules := x.Rules
 	rules.Fixes = true
 	return x.lintSource(x.how, source, rules).findings
+}
+
+func (x *fixer) unpatched() []identity {
+	return slices.DeleteFunc(x.fixable(), func(id identity) bool { return x.isPatched(id.Workload) })
 }
 
 func (x *fixer) fixable() (ids []identity) {

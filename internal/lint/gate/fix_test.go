@@ -35,6 +35,10 @@ func TestFixes(t *testing.T) {
 		},
 		"words": {"readinessProbe: {exec: {command: [cat /tmp/ready]}}", "readinessProbe: {exec: {command: [cat, /tmp/ready]}}"},
 		"a startup probe that would outlast the rollout": {before: "livenessProbe: {exec: {command: [check]}, initialDelaySeconds: 900}"},
+		"a built-in": {"lifecycle: {postStart: {exec: {command: [exit 0]}}}", `lifecycle: {postStart: {exec: {command: [sh, -c, exit 0]}}}`},
+		"a variable that Kubernetes can expand": {
+			"env: [{name: PORT, value: '1'}]\nreadinessProbe: {exec: {command: [check, '-addr=:$PORT']}}", "env: [{name: PORT, value: '1'}]\nreadinessProbe: {exec: {command: [check, '-addr=:$(PORT)']}}",
+		},
 		"an alias": {before: "livenessProbe: &p {exec: {command: [check]}, failureThreshold: 1}\nreadinessProbe: *p"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,6 +52,33 @@ func TestFixes(t *testing.T) {
 			}
 			wantText(t, read(t, "a.yaml"), deployment("a", c.after))
 		})
+	}
+}
+
+func TestCommandsWithTwoReadingsAreOnlyReported(t *testing.T) {
+	for _, command := range []string{"[check, '${UNDECLARED}']", "[ls, /tmp/*.pid, '&&', check]", "[source /env.sh]"} {
+		inTree(t, map[string]string{"a.yaml": deployment("a", "readinessProbe: {exec: {command: "+command+"}}")})
+		wantFindings(t, run(t, Options{Fix: true}), "a.yaml Deployment/a shell-syntax-without-shell")
+	}
+}
+
+func TestFixLeavesAloneWhatAnOverlayPatches(t *testing.T) {
+	const moved = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: app, livenessProbe: {}}]}}}}"
+	for kustomization, fixes := range map[string]int{
+		"patches: [{path: p.yaml}]": 0, "patchesStrategicMerge: [p.yaml]": 0, "patches: [{patch: '" + moved + "'}]": 0,
+		"patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/containers/0/lifecycle}]'}]":     0,
+		"replacements: [{targets: [{select: {name: web}, fieldPaths: [spec.template.spec.containers.0.livenessProbe]}]}]":     0,
+		"patches: [{target: {name: other}, path: p.yaml}, {target: {name: web}, patch: '[{op: add, path: /spec/replicas}]'}]": 1,
+	} {
+		for _, path := range []string{".", "base"} {
+			inTree(t, map[string]string{".git/HEAD": "", "base/web.yaml": deployment("web", fragile), "prod/kustomization.yaml": kustomization})
+			if strings.Contains(kustomization, "p.yaml") {
+				write(t, "prod/p.yaml", moved)
+			}
+			if got := run(t, Options{Fix: true, Paths: []string{path}}).Counts; got.Fixed != fixes || got.NotFixed != 1-fixes {
+				t.Errorf("%s, in %s: got %+v", kustomization, path, got)
+			}
+		}
 	}
 }
 
@@ -65,6 +96,7 @@ func TestFixedCommandsDoWhatTheySeemedTo(t *testing.T) {
 		`[printf, '%s;', $WHO, "it's", '*', '', '|', tr, a-z, A-Z]`: "A B;IT'S;*;;",
 		`[printf, '%s;', '--user=${WHO}', '&&', echo, $(WHO)]`:      "--user=a b;a b\n",
 		`["echo $WHO | cut -c1"]`:                                   "a\n",
+		`[echo, ok, '|', 'tr a-z A-Z']`:                             "OK\n",
 		`["sh -c", "echo $WHO"]`:                                    "a b\n",
 	} {
 		inTree(t, map[string]string{"a.yaml": deployment("a", "env: [{name: WHO, value: a b}]\nlifecycle: {postStart: {exec: {command: "+command+"}}}")})
@@ -83,7 +115,7 @@ func randomFile(r *rand.Rand, name string) string {
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
 	probe := func(key string, port int, more ...string) string {
 		handler := pick(fmt.Sprintf("tcpSocket: {port: %d}", port), fmt.Sprintf("httpGet: {path: '/health', port: %d}", port), "httpGet: {port: undeclared}",
-			`exec: {command: [check, "$USER"]}`, "exec: {command: [cat /tmp/ok]}", "exec: {command: [ps, aux, '|', grep, app]}")
+			`exec: {command: [check, "$USER", "&&", "true"]}`, "exec: {command: [cat /tmp/ok]}", "exec: {command: [ps, aux, '|', grep, app]}")
 		fields := slices.DeleteFunc(append(more, handler, pick("", "periodSeconds:   2", "periodSeconds: 30"), pick("", "timeoutSeconds: 20")), func(f string) bool { return f == "" })
 		r.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
 		return pick("", key+": {"+strings.Join(fields, ", ")+"}\n", key+":   # keep\n    "+strings.Join(fields, "\n    ")+"\n")

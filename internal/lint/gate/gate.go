@@ -46,6 +46,8 @@ type Report struct {
 	Err error
 
 	searched bool
+	// settings names the settings file, if there is one.
+	settings string
 }
 
 // Fails reports whether a finding that counts is at least this severe.
@@ -58,6 +60,8 @@ type gate struct {
 	Options
 	// patches holds the absolute paths of the files that a kustomization applies as patches.
 	patches map[string]bool
+	// patched are the workloads whose probes or hooks some patch changes.
+	patched []manifest.Target
 }
 
 // Run lints the input. Its error is for options and settings, with which nothing is checked.
@@ -71,13 +75,20 @@ func Run(opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := g.findFiles(set)
+	if err := checkReplaceable(g.WriteBaseline); err != nil {
+		return nil, err
+	}
+	files, excluded, err := g.findFiles(set)
 	if err != nil {
 		return nil, err
 	}
 	// Each file is read twice, so that no more than one for each core has to be in memory.
 	g.index(files)
 	report := g.gather(files, inParallel(files, g.check))
+	if len(files) == 0 && excluded {
+		report.Err = nil // as when a commit changes only files that are not the repository's own
+	}
+	report.settings = set.name
 	known.suppress(report, files)
 	if g.WriteBaseline != "" && report.Err == nil {
 		report.Err = writeBaseline(g.WriteBaseline, report, files)
@@ -108,18 +119,6 @@ func (g *gate) prepare() (settings, error) {
 	}
 	g.Rules = set.under(g.Rules)
 	return set, nil
-}
-
-// index learns what the files say about each other.
-func (g *gate) index(files []file) {
-	var services []*spec.Service
-	for i, index := range inParallel(files, file.index) {
-		services = append(services, index.Services...)
-		for _, patch := range index.Patches {
-			g.patches[files[i].sibling(patch)] = true
-		}
-	}
-	g.Rules.Services = lint.NewServices(services)
 }
 
 // checked is the outcome for one file.
@@ -157,7 +156,7 @@ func (g *gate) gather(files []file, results []checked) *Report {
 func nothingToCheck(files []file, counts Counts) error {
 	switch {
 	case len(files) == 0:
-		return errors.New("nothing was checked: there is no .yaml, .yml or .json file, or all are excluded")
+		return errors.New("nothing was checked: there is no .yaml, .yml or .json file")
 	case slices.ContainsFunc(files, func(f file) bool { return manifest.IsKustomization(f.name) }):
 		return errors.New("nothing was checked: a kustomization holds no Kubernetes object itself; pipe the output of kustomize build to lint -")
 	case len(files) == 1 && files[0].isEmpty():

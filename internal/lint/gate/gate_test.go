@@ -118,11 +118,13 @@ func TestRepository(t *testing.T) {
 		"c/empty.yaml":   "",
 		"c/envsubst.yml": deployment("env", "ports: [{containerPort: $PORT}]"),
 		"c/jinja.yaml":   "{% if a %}\n" + deployment("jinja", fragile),
-		"c/helm.yaml":    deployment("{{ .Release.Name }}", fragile),
+		"c/helm.yaml":    deployment("{{ .Release.Name }}", fragile) + "---\n" + deployment("plain", fragile),
+		"c/release.yaml": "{apiVersion: a/v2, kind: HelmRelease, spec: {values: {containers: [{image: {repository: a}, livenessProbe: {enabled: true}}]}}}",
+		"c/none.yaml":    "{apiVersion: v1, kind: List, items: []}",
 
-		"chart/Chart.yaml":         "apiVersion: v2\nname: a",
-		"chart/values.yaml":        "kind: web\nlivenessProbe: {httpGet: {port: http}}",
-		"chart/templates/one.yaml": deployment(`"{{ .Release.Name }}"`, fragile),
+		"templates/chart/Chart.yaml":         "apiVersion: v2\nname: a",
+		"templates/chart/values.yaml":        "kind: web\nlivenessProbe: {httpGet: {port: http}}",
+		"templates/chart/templates/one.yaml": deployment(`"{{ .Release.Name }}"`, fragile),
 
 		"prod/kustomization.yaml": "resources: [../a]\npatches: [{path: slow.yaml}]",
 		"prod/slow.yaml":          deployment("web", "livenessProbe: {periodSeconds: 20}"),
@@ -133,8 +135,8 @@ func TestRepository(t *testing.T) {
 	}
 	report := run(t, Options{})
 	wantFindings(t, report, "a/web.yaml Deployment/web no-prestop", "a/web.yaml Deployment/web no-readiness-probe",
-		"c/alerts.yaml  invalid", "c/large.yaml  invalid", "c/mixed.yaml Deployment/bad invalid", "c/mixed.yaml  invalid", "c/mixed.yaml Deployment/good liveness-single-failure")
-	wantText(t, report.Summary(), "4 errors, 2 warnings, 1 note in 3 workloads from 5 files; skipped 4 templates, 2 patches, 7 files with no Kubernetes object")
+		"c/alerts.yaml  invalid", "c/helm.yaml Deployment/plain liveness-single-failure", "c/large.yaml  invalid", "c/mixed.yaml Deployment/bad invalid", "c/mixed.yaml  invalid", "c/mixed.yaml Deployment/good liveness-single-failure")
+	wantText(t, report.Summary(), "4 errors, 3 warnings, 1 note in 4 workloads from 8 files; skipped 4 templates, 2 patches, 7 files with no Kubernetes object")
 	if report.Err != nil || len(report.Warnings) > 0 {
 		t.Errorf("got %v and %v", report.Err, report.Warnings)
 	}
@@ -178,13 +180,16 @@ func TestChoosing(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	inTree(t, map[string]string{
-		settingsName:             "disable: [liveness-single-failure]\nseverity: {agent-only: error}\nexclude: [vendor/, deploy/**/*-test.yaml]",
+		".probe-agent.yaml":      "disable: [liveness-single-failure]\nseverity: {agent-only: error}\nexclude: [vendor/, deploy/**/*-test.yaml]",
 		"deploy/a.yaml":          deployment("a", fragile+"\nreadinessProbe: {file: {path: /a}}"),
 		"deploy/vendor/b.yaml":   "apiVersion: v1\nkind: Pod",
 		"deploy/c/one-test.yaml": "apiVersion: v1\nkind: Pod",
 	})
 	t.Chdir("deploy")
-	wantText(t, run(t, Options{}).Summary(), "1 error in 1 workload from 1 file; 1 suppressed (1 disabled)")
+	wantText(t, run(t, Options{}).Summary(), "1 error in 1 workload from 1 file; 1 suppressed (1 disabled); settings from ../.probe-agent.yaml")
+	if err := run(t, Options{Paths: []string{"vendor/b.yaml"}}).Err; err != nil {
+		t.Errorf("a file that is excluded: %v", err)
+	}
 	if run(t, Options{Rules: lint.Options{Severities: map[string]lint.Severity{"agent-only": lint.Note}}}).Fails(lint.Warning) {
 		t.Error("the command line must win")
 	}
@@ -192,7 +197,7 @@ func TestSettings(t *testing.T) {
 		"disable: [no-prestp]": ":1:11: disable: no rule is named", "severity: {agent-only: fatal}": "must be note, warning or error",
 		"exclude: vendor": "must be a list", "exclude: ['[']": "is no pattern", "excludes: []": `unknown field "excludes"`, "a: [": "not valid YAML",
 	} {
-		write(t, settingsName, text)
+		write(t, ".probe-agent.yaml", text)
 		_, err := Run(Options{Input: strictly(), Paths: []string{"."}})
 		wantError(t, err, want)
 	}
@@ -217,6 +222,26 @@ func TestBaseline(t *testing.T) {
 	wantFindings(t, run(t, Options{Baseline: "../known.json"}), "b.yaml Deployment/b liveness-single-failure")
 	_, err := Run(Options{Input: strictly("b.yaml"), Baseline: "b.yaml"})
 	wantError(t, err, "is not a baseline")
+	_, err = Run(Options{Input: strictly("b.yaml"), WriteBaseline: "b.yaml"})
+	wantError(t, err, "is there already")
+}
+
+func TestBaselineDoesNotExcuseAnotherBrokenFile(t *testing.T) {
+	const broken = "apiVersion: v1\nkind: ["
+	inTree(t, map[string]string{"a.yaml": broken})
+	run(t, Options{WriteBaseline: "known.json"})
+	if err := os.Rename("a.yaml", "b.yaml"); err != nil {
+		t.Fatal(err)
+	}
+	wantFindings(t, run(t, Options{Baseline: "known.json"}), "b.yaml  invalid")
+}
+
+func TestKustomizeGivesAServiceItsSelector(t *testing.T) {
+	inTree(t, map[string]string{
+		"base/kustomization.yaml": "commonLabels: {a: b}", "base/web.yaml": deployment("web", withPort), "other/idle.yaml": deployment("idle", withPort),
+		"base/service.yaml": "{apiVersion: v1, kind: Service, metadata: {name: s}, spec: {ports: [{port: 80}]}}",
+	})
+	wantFindings(t, run(t, Options{}), "base/web.yaml Deployment/web no-prestop", "base/web.yaml Deployment/web no-readiness-probe")
 }
 
 func output(t *testing.T, r *Report, format string) string {

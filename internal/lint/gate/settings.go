@@ -16,10 +16,11 @@ import (
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-const settingsName = ".probe-agent.yaml"
+func settingsNames() []string { return []string{".probe-agent.yaml", ".probe-agent.yml"} }
 
 // settings is a repository's .probe-agent.yaml.
 type settings struct {
+	name       string
 	disabled   []string
 	severities map[string]lint.Severity
 	// excluded are patterns for paths relative to dir.
@@ -34,8 +35,10 @@ func findSettings(given string, paths []string) (settings, error) {
 	}
 	for _, start := range append(slices.Clip(paths[:min(len(paths), 1)]), ".") {
 		for dir := resolved(start); ; dir = filepath.Dir(dir) {
-			if exists(filepath.Join(dir, settingsName)) {
-				return readSettings(filepath.Join(dir, settingsName))
+			for _, name := range settingsNames() {
+				if exists(filepath.Join(dir, name)) {
+					return readSettings(shortest(filepath.Join(dir, name)))
+				}
 			}
 			if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
 				break
@@ -43,6 +46,14 @@ func findSettings(given string, paths []string) (settings, error) {
 		}
 	}
 	return settings{}, nil
+}
+
+// shortest names a file from the working directory, if that is shorter.
+func shortest(absolute string) string {
+	if relative, err := filepath.Rel(resolved("."), absolute); err == nil && len(relative) < len(absolute) {
+		return relative
+	}
+	return absolute
 }
 
 func exists(path string) bool {
@@ -59,7 +70,7 @@ func readSettings(name string) (settings, error) {
 	if err != nil {
 		return settings{}, err
 	}
-	r := settingsReader{settings: settings{severities: map[string]lint.Severity{}, dir: resolved(filepath.Dir(name))}}
+	r := settingsReader{settings: settings{name: name, severities: map[string]lint.Severity{}, dir: resolved(filepath.Dir(name))}}
 	for _, root := range parsed.Documents() {
 		r.read(root)
 	}

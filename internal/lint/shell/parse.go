@@ -67,14 +67,14 @@ func (p *parser) skipBlanks() {
 
 // end completes the current command. A line break after an operator leaves the operator standing.
 func (p *parser) end(next Operator) {
-	c := p.current
+	c := p.current.unwrapped()
 	if len(c.Words)+len(c.Files) == 0 {
 		if next != Sequence {
 			p.current.After = next
 		}
 		return
 	}
-	c.Words, c.Nested, c.Condition, c.Captured = unwrap(c.Words), p.depth > 0, p.condition, p.captures > 0
+	c.Nested, c.Condition, c.Captured = p.depth > 0, p.condition, p.captures > 0
 	p.commands, p.current = append(p.commands, c), Command{After: next}
 }
 

@@ -25,7 +25,11 @@ type Command struct {
 	Words []string
 	// Files are the targets of its redirections.
 	Files []string
-	After Operator
+	// Assigned are the NAME=VALUE words before the program.
+	Assigned []string
+	After    Operator
+	// Replaces is set where exec has the program take the shell's place.
+	Replaces bool
 	// Nested is set within a branch, a loop, a group or a function, and Condition where it steers one.
 	Nested, Condition bool
 	// Captured is set within $(…), where the output counts and the status may not.
@@ -65,10 +69,10 @@ type Script struct {
 
 // Read finds the commands in an argument list: those of its script if it is sh -c, or else itself.
 func Read(argv []string) Script {
-	argv = unwrap(argv)
-	call, ok := Inline(argv)
+	outer := Command{Words: argv}.unwrapped()
+	call, ok := Inline(outer.Words)
 	if !ok {
-		return Script{Commands: []Command{{Words: argv}}}
+		return Script{Commands: []Command{outer}}
 	}
 	script := Script{Commands: parse(call.Script)}
 	for _, c := range append([]Command{{Words: append([]string{"set"}, call.Options...)}}, script.Commands...) {
@@ -78,6 +82,18 @@ func Read(argv []string) Script {
 		}
 	}
 	return script
+}
+
+// All lists the commands, with those of each sh -c among them in its place.
+func (s Script) All() (all []Command) {
+	for _, c := range s.Commands {
+		if call, inline := Inline(c.Words); inline {
+			all = append(all, parse(call.Script)...)
+		} else {
+			all = append(all, c)
+		}
+	}
+	return all
 }
 
 // IsShell reports whether a program is a POSIX shell.
@@ -111,16 +127,21 @@ func Inline(argv []string) (Call, bool) {
 	return Call{}, false
 }
 
-// unwrap drops assignments, and the programs that only run the rest of the line and pass its status on.
-func unwrap(words []string) []string {
+// unwrapped drops assignments, and the programs that only run the rest of the line and pass its status on.
+func (c Command) unwrapped() Command {
+	words := c.Words
 	for len(words) > 1 {
 		operands := 0
 		switch name, _, assigns := strings.Cut(words[0], "="); {
 		case assigns && IsName(name):
+			c.Assigned = append(c.Assigned, words[0])
+		case words[0] == "exec":
+			c.Replaces = true
 		case slices.Contains([]string{"timeout", "gosu", "su-exec"}, path.Base(words[0])):
 			operands = 1
 		case !slices.Contains([]string{"env", "busybox", "nice"}, path.Base(words[0])):
-			return words
+			c.Words = words
+			return c
 		}
 		words = words[1:]
 		for len(words) > 1 && (strings.HasPrefix(words[0], "-") || operands > 0) {
@@ -132,7 +153,8 @@ func unwrap(words []string) []string {
 			words = words[1:]
 		}
 	}
-	return words
+	c.Words = words
+	return c
 }
 
 // IsName reports whether text can name a variable.

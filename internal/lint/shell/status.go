@@ -38,7 +38,7 @@ func mayEndBadly(c Command) bool {
 	case "exec", "kill", "trap", "eval", "source", ".":
 		return true
 	}
-	return slices.ContainsFunc(c.Words, func(word string) bool { return strings.Contains(word, ":?") })
+	return c.Replaces && !cannotFail(c) || slices.ContainsFunc(c.Words, func(word string) bool { return strings.Contains(word, ":?") })
 }
 
 // splitLists groups the commands that &&, || and | join.
