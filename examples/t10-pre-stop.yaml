@@ -1,6 +1,5 @@
 # Send the agent SIGTERM. Both hooks run at once, and each app gets its SIGTERM after 5 s.
 # Those 5 s count against the grace period: the app that ignores it is killed at 8 s, not 13.
-# Bad on purpose: prestop-uses-grace, prestop-uses-grace
 apiVersion: v1
 kind: Pod
 metadata:

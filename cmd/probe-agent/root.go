@@ -17,12 +17,16 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "probe-agent",
 		Short: "Kubernetes probes, anywhere",
-		Long: `probe-agent runs a manifest's startup, liveness and readiness probes as the kubelet would,
-with no cluster, and says why they fail.
+		Long: `probe-agent runs a manifest's startup, liveness and readiness probes as the kubelet would, and says why they fail.
+
+  Before it ships:  lint, explain, tune, drill
+  In a cluster:     inject
+  Elsewhere:        run for one pod, up for many, monitor beside an app, check once
 
 Any flag can also come from the environment: --web.listen-address from PROBE_AGENT_WEB_LISTEN_ADDRESS.`,
-		Example: `  probe-agent run -f pod.yaml
-  probe-agent monitor -f deployment.yaml
+		Example: `  probe-agent lint .
+  probe-agent inject --relay -f deployment.yaml
+  probe-agent run -f pod.yaml
   probe-agent check http://127.0.0.1:8080/healthz`,
 		Version:           agentVersion(),
 		SilenceUsage:      true,
