@@ -15,6 +15,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/edit"
 	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -123,7 +124,7 @@ func checkReadable(in *edit.File, out manifest.Source) error {
 }
 
 func inOrder(problems []spec.Problem) []spec.Problem {
-	slices.SortStableFunc(problems, func(a, b spec.Problem) int {
+	sorting.Stable(problems, func(a, b spec.Problem) int {
 		return cmp.Or(a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
 	})
 	return slices.Compact(problems)

@@ -32,11 +32,13 @@ func hiddenFailure(script shell.Script) (consequence, mend string) {
 		}
 		return fmt.Sprintf("the command ends with %s, so it always passes", excerpt(strings.Join(last.Words, " "))), "let the exit status be that of a real check"
 	}
+	// Where one curl heeds the status, another may be there only to wait for the port.
+	heeded := slices.ContainsFunc(script.Commands, func(c shell.Command) bool { return c.Program() == "curl" && c.HasOption("f", "--fail") })
 	for i, c := range script.Commands {
 		switch rest := script.PipedInto(i); {
-		case c.Program() == "curl" && !c.Captured && len(rest) == 0 && ignoresStatus(c, i < len(script.Commands)-1 && script.Commands[i+1].Program() != "exit"):
+		case c.Program() == "curl" && !heeded && !c.Captured && len(rest) == 0 && ignoresStatus(c, i < len(script.Commands)-1 && script.Commands[i+1].Program() != "exit"):
 			return "curl exits 0 on any HTTP status, 500 and 503 too", "add --fail, or use httpGet"
-		case c.Program() == "ps" && !c.Captured && grepFindsItself(c, rest):
+		case c.Program() == "ps" && !c.Captured && !c.Negated && grepFindsItself(c, rest):
 			return "grep finds its own command line in the output of ps, so it always passes", "use pgrep -x NAME, or better, ask the app itself"
 		case c.Program() == "pgrep" && c.HasOption("f", "--full") && !c.HasOption("x") && i < len(script.Commands)-1 && isPlainPattern(c.Args()[len(c.Args())-1]):
 			return "pgrep -f finds the shell that runs it, whose command line has the pattern, so it always passes", "run pgrep without a shell, or use pgrep -x NAME"
@@ -60,7 +62,7 @@ func ignoresStatus(curl shell.Command, followed bool) bool {
 
 func grepFindsItself(ps shell.Command, pipeline []shell.Command) bool {
 	// With these, ps shows names and no arguments.
-	namesOnly := slices.Contains([]string{"-A", "-e"}, strings.Join(ps.Args(), " ")) || containsAny(strings.Join(ps.Args(), " "), "comm", "-C", "-p")
+	namesOnly := slices.Contains([]string{"-A", "-e"}, strings.Join(ps.Args(), " ")) || containsAny(strings.Join(ps.Args(), " "), "comm", "-C", "-p", "-q")
 	if namesOnly || len(pipeline) == 0 {
 		return false
 	}

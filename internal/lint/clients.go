@@ -155,6 +155,7 @@ func hostOption(args []string) string {
 		name, value, joined := strings.Cut(word, "=")
 		_, inConnInfo, isConnInfo := strings.Cut(" "+word, " host=")
 		switch isOption := slices.Contains([]string{"-h", "--host", "-addr", "--addr", "--bootstrap-server"}, name); {
+		case i > 0 && slices.Contains([]string{"-a", "--pass", "--password"}, args[i-1]):
 		case isOption && joined:
 			return hostOf(value)
 		case isOption && i+1 < len(args):

@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/edit"
 	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -113,7 +114,7 @@ func apply(rules []Rule, s subject, opts Options) (findings []Finding) {
 			findings = append(findings, f)
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Origin.Line, b.Origin.Line) })
+	sorting.Stable(findings, func(a, b Finding) int { return cmp.Compare(a.Origin.Line, b.Origin.Line) })
 	return findings
 }
 

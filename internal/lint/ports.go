@@ -145,12 +145,7 @@ func wrongProtocol(s subject) (remarks []remark) {
 }
 
 func protocolMismatch(a spec.Action, port int, declared declaredPort) (problem, mend string) {
-	words := strings.Split(declared.name, "-")
-	named := func(names ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, strings.TrimRight(word, "0123456789")) })
-	}
-	secure := (named("https", "tls", "ssl", "grpcs") || declared.name == "" && port == 443) && !named("http", "non", "no")
-	multiplexed := named("http", "https", "web", "gateway", "gw", "rest", "metrics")
+	secure := declared.isNamed("https", "tls", "ssl", "grpcs", "secure") && !declared.isNamed("http", "non", "no") || declared.name == "" && port == 443
 	what := fmt.Sprintf("port %d, which is named %s", port, declared.name)
 	if declared.name == "" {
 		what = fmt.Sprintf("port %d", port)
@@ -159,7 +154,7 @@ func protocolMismatch(a spec.Action, port int, declared declaredPort) (problem, 
 	case declared.owner == nil && declared.protocol != "":
 		return fmt.Sprintf("connects by TCP to port %d, which is declared for %s alone", port, declared.protocol),
 			"probe a TCP port, or use exec; if the app listens on both, declare the port for TCP too"
-	case a.HTTPGet != nil && named("grpc", "grpcs") && !multiplexed:
+	case a.HTTPGet != nil && declared.isForGRPC():
 		return "speaks HTTP to " + what, fmt.Sprintf("use grpc: {port: %d}", port)
 	case a.HTTPGet != nil && !a.HTTPGet.HTTPS && secure:
 		return "speaks plain HTTP to " + what, "set scheme: HTTPS"
@@ -167,8 +162,20 @@ func protocolMismatch(a spec.Action, port int, declared declaredPort) (problem, 
 		return "speaks HTTPS to " + what, "drop the scheme, or aim at the TLS port"
 	case a.GRPC != nil && !a.GRPC.UseTLS && secure:
 		return "speaks gRPC without TLS to " + what, "probe a plaintext port, or set mode: TLS"
-	case a.HTTPGet != nil && len(words) == 1 && named("mysql", "postgres", "postgresql", "redis", "mongodb", "amqp", "memcached", "smtp", "ssh"):
+	case a.HTTPGet != nil && slices.Contains([]string{"mysql", "postgres", "postgresql", "redis", "mongodb", "amqp", "memcached", "smtp", "ssh"}, declared.name):
 		return "speaks HTTP to " + what, "use tcpSocket, or exec the server's own client"
 	}
 	return "", ""
+}
+
+// isNamed looks for a word among those of the port's name, also where a number, "port" or "api" is joined to it.
+func (p declaredPort) isNamed(names ...string) bool {
+	return slices.ContainsFunc(strings.Split(p.name, "-"), func(word string) bool {
+		return slices.Contains(names, strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(word, "0123456789"), "port"), "api"))
+	})
+}
+
+// isForGRPC is false where the name suggests that HTTP is served beside it.
+func (p declaredPort) isForGRPC() bool {
+	return p.isNamed("grpc", "grpcs") && !p.isNamed("http", "https", "web", "gateway", "gw", "rest", "metrics")
 }

@@ -94,13 +94,14 @@ var ruleCases = map[string]ruleCase{
 	},
 	"probe-cannot-fail": {
 		fires: []string{
-			execProbe("curl, -s, localhost"), execProbe("sh, -c, 'exec curl -s localhost >/tmp/o'"),
+			execProbe("ls"), execProbe("curl, -s, localhost"), execProbe("sh, -c, 'exec curl -s localhost >/tmp/o'"),
 			execProbe("sh, -c, 'curl -so /dev/null localhost || exit 1'"), execProbe("sh, -c, 'check || true'"), execProbe("'true'"),
 			execProbe("sh, -c, 'ps aux | grep app'"), execProbe("ps, -ef, '|', grep, -q, app"), execProbe("sh, -c, 'check | tee /dev/stderr'"), execProbe("sh, -c, 'pgrep -f app || exit 1'"),
 			execProbe("timeout, '5', bash, -c, 'check; exit 0'"), liveness(`httpGet: {port: 1, expectStatus: ["200-599"]}`),
 		},
 		quiet: []string{
 			execProbe("sh, -c, 'curl -so out localhost && grep ok out'"),
+			execProbe("sh, -c, '! ps aux | grep defunct'"), execProbe("sh, -c, 'curl localhost && curl -f localhost'"),
 			execProbe("curl, -sSf, localhost"), execProbe("sh, -c, 'curl -s localhost | grep -q ok'"), execProbe(`sh, -c, '[ "$(curl -s localhost)" = ok ]'`), execProbe("wget, localhost"),
 			execProbe("sh, -c, 'ps aux | grep [a]pp'"), execProbe("sh, -c, 'ps aux | grep app | grep -v grep'"), execProbe("pgrep, -f, app"), execProbe("bash, -c, 'echo >/dev/tcp/localhost/80'"),
 			execProbe("sh, -ec, 'check; echo ok'"), preStop("exec: {command: [sh, -c, 'drain || true']}"), liveness(`httpGet: {port: 1, expectStatus: [200, 503]}`),
@@ -130,7 +131,7 @@ var ruleCases = map[string]ruleCase{
 		fires: []string{
 			portNamed("https") + liveness(get), portNamed("grpc-api") + liveness(get), portNamed("https") + liveness("grpc: {port: 80}"), portNamed("redis") + liveness(get),
 			"ports: [{containerPort: 53, protocol: UDP}]\n" + liveness("tcpSocket: {port: 53}"), liveness("httpGet: {port: 443}"),
-			liveness("httpGet: {port: 80, scheme: HTTPS}"), portNamed("grpc-health") + liveness(get),
+			liveness("httpGet: {port: 80, scheme: HTTPS}"), portNamed("httpsport") + liveness(get), portNamed("grpc-health") + liveness(get),
 		},
 		quiet: []string{
 			portNamed("https") + liveness("httpGet: {port: 80, scheme: HTTPS}"), portNamed("https") + liveness("tcpSocket: {port: 80}"), portNamed("grpc-web") + liveness(get),
@@ -159,7 +160,7 @@ var ruleCases = map[string]ruleCase{
 	"exec-split-wrongly": {
 		fires: []string{
 			execProbe("sh, -c, curl, -f, localhost"), execProbe("redis-cli, 'ping | grep PONG'"), execProbe("mysqladmin, 'ping -u root'"), execProbe("sh, -c"),
-			execProbe("A=1, check"), execProbe("test, -f, /tmp/*.pid"), execProbe("cat, ~/h"),
+			execProbe("A=1, check"), execProbe("exit, '0'"), execProbe("test, -f, /tmp/*.pid"), execProbe("cat, ~/h"),
 			execProbe("bash, 'curl -f localhost'"), execProbe("pg_isready, '-U postgres'"), execProbe("CMD-SHELL, 'check | grep ok'"),
 			execProbe(`sh, -c, '"check now"'`), execProbe(`pg_isready, -U, '"app"'`),
 		},
@@ -214,6 +215,7 @@ var ruleCases = map[string]ruleCase{
 			"{kind: Pod, spec: {hostAliases: [{ip: 127.0.0.1, hostnames: [me]}], containers: [{" + execProbe("curl, -f, me") + "}]}}",
 			"{kind: Pod, spec: {hostname: me, containers: [{" + execProbe("pg_isready, -h, me") + "}]}}",
 			execProbe("nc, -z, localhost, '80'"), execProbe("dig, '@127.0.0.1', example.com"), execProbe("grpc_health_probe, '-addr=:9000'"), execProbe("df, -h, data"),
+			execProbe("redis-cli, -a, 'a://b', ping"),
 			execProbe("curl, -H, 'Host:80', -o, out/x, 'localhost:80'"), liveness("httpGet: {socket: /s, host: app}"),
 			"env: [{name: ME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]\n" + execProbe("sh, -c, 'pg_isready -h $ME'"),
 			execProbe("curl, 'http://$(POD_IP)/'"), execProbe("curl, --unix-socket, /s, 'http://app/'"),

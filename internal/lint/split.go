@@ -30,6 +30,8 @@ func wrongSplit(words []string) (consequence, mend string) {
 		return "the shell gets no script after -c", "add the script as one item"
 	case shell.IsName(strings.Split(words[0], "=")[0]) && strings.Contains(words[0], "="):
 		return "the first word sets a variable only in a shell, and is taken as the program", "put env before it"
+	case isBuiltIn(words[0]) && words[0] != "kill":
+		return fmt.Sprintf("%s is a command of the shell, and no program", excerpt(words[0])), "use sh -c"
 	case isOtherShell(words[0]):
 		return "", ""
 	case inline && len(call.Parameters) > 0 && !containsAny(call.Script, "$0", "$1", "$@", "$*", "${0", "${1", "${@") && (len(call.Parameters) > 1 || !shell.IsShell(call.Parameters[0])):

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -151,7 +152,7 @@ func inReadingOrder(problems []spec.Problem, sources []Source) []spec.Problem {
 	for i, source := range sources {
 		rank[source.Name] = i
 	}
-	slices.SortStableFunc(problems, func(a, b spec.Problem) int {
+	sorting.Stable(problems, func(a, b spec.Problem) int {
 		p, q := a.Origin, b.Origin
 		return cmp.Or(
 			cmp.Compare(rank[p.File], rank[q.File]),

@@ -79,8 +79,10 @@ func cannotFail(c Command) bool {
 		return false
 	}
 	switch c.Program() {
-	case "true", ":", "echo", "printf", "exit", "set":
+	case "true", ":", "echo", "printf", "exit", "set", "sleep":
 		return true
+	case "ls":
+		return len(c.Args()) == 0 || slices.Equal(c.Args(), []string{"/"})
 	case "cat", "tee", "wc", "head", "tail", "tr", "cut", "sort", "uniq":
 		return c.After == Pipe
 	case "awk":
