@@ -73,7 +73,7 @@ func TestLabDrillAgreesWithWrk(t *testing.T) {
 				began := time.Now()
 				results, wrkErrors := drillBesideWrk(t, app)
 				load, _ := os.ReadFile("/proc/loadavg")
-				t.Logf("run %d: %s in %s at load %s; wrk: %s; drill: %.60s", i+1, drillVerdicts(results),
+				t.Logf("%s, run %d: %s in %s at load %s; wrk: %s; drill: %.60s", c.name, i+1, drillVerdicts(results),
 					time.Since(began).Round(time.Second), strings.Fields(string(load))[0], cmp.Or(wrkErrors, "no errors"), results[1].Message)
 				if want := "start=pass stop=" + c.stop + " hang=pass dependency=skip"; drillVerdicts(results) != want {
 					t.Errorf("run %d: want %s, got %+v", i+1, want, results)
@@ -86,20 +86,31 @@ func TestLabDrillAgreesWithWrk(t *testing.T) {
 	}
 }
 
-// drillBesideWrk has wrk send requests from before the stop until the endpoint lag is over.
+// drillBesideWrk has wrk send requests from before the stop until the endpoint lag is over. It takes one
+// for each kind of connection: Node serves on over those that it has, and refuses new ones.
 func drillBesideWrk(t *testing.T, app drillApp) (results []drill.Result, wrkErrors string) {
 	t.Helper()
 	p := app.start(t, "drill", "-o", "json")
 	p.awaitLog("stop: waiting for requests to succeed")
-	wrk := start(t, exec.Command("wrk", "-t1", "-c2", "-d60s", "--timeout=30s", "-s", app.dir+"/pace.lua", fmt.Sprintf("http://127.0.0.1:%d/", app.port)))
+	var wrks []*program
+	kinds := []string{"keep-alive", "close"}
+	for _, kind := range kinds {
+		wrks = append(wrks, start(t, exec.Command("wrk", "-t1", "-c1", "-d60s", "--timeout=30s", "-s", app.dir+"/pace.lua",
+			"-H", "Connection: "+kind, fmt.Sprintf("http://127.0.0.1:%d/", app.port))))
+	}
 	p.awaitLog("stop: terminating")
 	time.Sleep(2 * time.Second)
-	_ = wrk.cmd.Process.Signal(syscall.SIGINT) // it has ended if it could not connect at all
-	wrk.wait()
-	report := wrk.stdout.String() + wrk.stderr.String()
-	wrkErrors = regexp.MustCompile(`Socket errors.*|Non-2xx.*|unable to connect.*`).FindString(report)
-	if wrkErrors == "" && !regexp.MustCompile(`[1-9]\d* requests in`).MatchString(report) {
-		t.Errorf("wrk sent nothing:\n%s", report)
+	for _, wrk := range wrks {
+		_ = wrk.cmd.Process.Signal(syscall.SIGINT) // it has ended if it could not connect at all
+	}
+	for i, wrk := range wrks {
+		wrk.wait()
+		report := wrk.stdout.String() + wrk.stderr.String()
+		if found := regexp.MustCompile(`Socket errors.*|Non-2xx.*|unable to connect.*`).FindString(report); found != "" {
+			wrkErrors += fmt.Sprintf("[%s] %s ", kinds[i], found)
+		} else if !regexp.MustCompile(`[1-9]\d* requests in`).MatchString(report) {
+			t.Errorf("wrk sent nothing:\n%s", report)
+		}
 	}
 	<-p.done
 	return drillResults(t, p), wrkErrors

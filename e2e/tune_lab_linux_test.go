@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// The app starts in 3 to 8 s. For 35 s of every 80, each answer takes from 1.2 to 2.4 s.
+// The app starts in 3 to 8 s. For 35 s of every 55, each answer takes from 1.2 to 2.4 s.
 const tuneLabManifest = `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: moody}
@@ -22,7 +22,7 @@ spec:
     spec:
       containers:
         - name: app
-          command: [MOODY, -port=PORT, -start=3s, -start-extra=5s, -calm=45s, -spell=35s, -slow=1200ms, -drain]
+          command: [MOODY, -port=PORT, -start=3s, -start-extra=5s, -calm=20s, -spell=35s, -slow=1200ms, -drain]
           ports: [{containerPort: PORT}]
           lifecycle: {preStop: {sleep: {seconds: 5}}}
           readinessProbe:

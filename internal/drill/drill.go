@@ -132,10 +132,17 @@ func (s *session) launch(ctx context.Context) (*trial.Run, error) {
 
 // awaitUp waits until the pod is ready and every liveness probe has had its say.
 func (s *session) awaitUp(ctx context.Context, run *trial.Run) (*trial.State, error) {
-	state, err := run.AwaitStart(ctx, s.step+"waiting for the pod to be ready", s.StartTimeout, isReady)
-	if err != nil || state.Live() {
+	if state, err := s.awaitReady(ctx, run); err != nil {
 		return state, err
 	}
+	return s.awaitLive(ctx, run)
+}
+
+func (s *session) awaitReady(ctx context.Context, run *trial.Run) (*trial.State, error) {
+	return run.AwaitStart(ctx, s.step+"waiting for the pod to be ready", s.StartTimeout, func(s *trial.State) bool { return s.Ready })
+}
+
+func (s *session) awaitLive(ctx context.Context, run *trial.Run) (*trial.State, error) {
 	var patience time.Duration
 	for _, c := range s.Spec.AllContainers() {
 		if c.Liveness != nil {
@@ -144,8 +151,6 @@ func (s *session) awaitUp(ctx context.Context, run *trial.Run) (*trial.State, er
 	}
 	return run.AwaitStart(ctx, s.step+"waiting for the liveness probe to pass", patience+s.StartTimeout, func(s *trial.State) bool { return s.Ready && s.Live() })
 }
-
-func isReady(s *trial.State) bool { return s.Ready }
 
 // noStart fails the drill under way, and with it all that would follow.
 func (s *session) noStart(state *trial.State, err error) outcome {

@@ -136,7 +136,7 @@ func (f *freeze) judge(s *trial.State) outcome {
 		return fail("%s was frozen, and stayed ready for %s where its readiness probe should take %s: %s",
 			f.name, notReady, trial.Seconds(hangLimit(readiness)), f.fooled(s, readiness))
 	}
-	return pass("frozen, %s was not ready after %s, and failed its liveness probe after %s (limit %s)", f.name, notReady, trial.Seconds(s.Mishap.At.Sub(f.at)), limit)
+	return pass("frozen, %s was not ready after %s, and failed its liveness probe after %s, where explain gives up to %s", f.name, notReady, trial.Seconds(s.Mishap.At.Sub(f.at)), limit)
 }
 
 func (f *freeze) fooled(s *trial.State, p *spec.Probe) string {

@@ -2,8 +2,8 @@ package drill
 
 import (
 	"bufio"
-	"encoding/xml"
 	"fmt"
+	"html"
 	"io"
 	"strings"
 
@@ -97,7 +97,8 @@ func (r *Report) WriteText(out io.Writer) error {
 func (r *Report) WriteJUnit(out io.Writer) error {
 	w := bufio.NewWriter(out)
 	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d"`, len(r.Results), r.Count(Fail), r.Count(Skip))
-	fmt.Fprintf(w, "%s<testsuites name=\"probe-agent drill\" %s>\n  <testsuite name=\"%s\" %[2]s>\n", xml.Header, counts, escaped(r.Workload))
+	fmt.Fprintln(w, `<?xml version="1.0" encoding="UTF-8"?>`)
+	fmt.Fprintf(w, "<testsuites name=\"probe-agent drill\" %s>\n  <testsuite name=\"%s\" %[1]s>\n", counts, escaped(r.Workload))
 	for _, result := range r.Results {
 		fmt.Fprintf(w, "    <testcase name=\"%s\" classname=\"%s\" time=\"%.3f\">\n", result.Drill, escaped(r.Workload), result.DurationSeconds)
 		switch message := escaped(result.Message); result.Verdict {
@@ -114,8 +115,4 @@ func (r *Report) WriteJUnit(out io.Writer) error {
 	return w.Flush()
 }
 
-func escaped(text string) string {
-	var b strings.Builder
-	_ = xml.EscapeText(&b, []byte(safetext.OneLine(text))) // a Builder takes all
-	return b.String()
-}
+func escaped(text string) string { return html.EscapeString(safetext.OneLine(text)) }

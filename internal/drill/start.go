@@ -24,12 +24,12 @@ func (s *session) start(ctx context.Context) (outcome, error) {
 	defer run.End()
 	load := s.startLoad(ctx, run)
 	defer load.abandon()
-	var readyAt time.Time
-	state, err := run.AwaitStart(ctx, s.step+"waiting for the pod to be ready", s.StartTimeout, isReady)
-	if readyAt = state.ReadyAt; err == nil {
+	state, err := s.awaitReady(ctx, run)
+	readyAt := state.ReadyAt
+	if err == nil {
 		s.Progress.Step(s.step+"sending requests", firstLoad)
 		run.Await(ctx, firstLoad, hasMishap)
-		state, err = s.awaitUp(ctx, run)
+		state, err = s.awaitLive(ctx, run)
 	}
 	if err != nil {
 		return s.noStart(state, err), nil

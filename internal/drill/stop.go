@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,16 +20,28 @@ const (
 	warmUp = 500 * time.Millisecond
 	// lead is how long before a moment a request is sent, to be in flight at it.
 	lead = 100 * time.Millisecond
+	// stopTries is how often a stop is made before the machine counts as too busy.
+	stopTries = 3
+	tooBusy   = "the machine was too busy for requests to be sent throughout the stop"
 )
 
 // stop passes if no request fails while the pod terminates, and it exits within its grace period.
-func (s *session) stop(ctx context.Context) (outcome, error) {
+func (s *session) stop(ctx context.Context) (o outcome, err error) {
+	for range stopTries {
+		if o, err = s.stopOnce(ctx); o.verdict != Skip || !strings.HasPrefix(o.message, tooBusy) || ctx.Err() != nil {
+			break
+		}
+	}
+	return o, err
+}
+
+func (s *session) stopOnce(ctx context.Context) (outcome, error) {
 	run, err := s.launch(ctx)
 	if err != nil {
 		return outcome{}, err
 	}
 	defer run.End()
-	if state, err := run.AwaitStart(ctx, s.step+"waiting for the pod to be ready", s.StartTimeout, isReady); err != nil {
+	if state, err := s.awaitReady(ctx, run); err != nil {
 		return s.noStart(state, err), nil
 	}
 	load := s.startLoad(ctx, run)
@@ -90,7 +103,7 @@ func (s *session) judgeRequests(requests tally, stopped time.Time) outcome {
 	case s.target == nil:
 		return skip(noTarget)
 	case requests.total == 0, requests.failed == 0 && lag > 2*lead && requests.last.Before(stopped.Add(lag/2)):
-		return skip("the machine was too busy for requests to be sent throughout the stop")
+		return skip(tooBusy)
 	case requests.failed == 0:
 		return pass("%s", requests.describe(s.target))
 	case s.target.borrowed && requests.answered == requests.failed:
@@ -124,7 +137,7 @@ func (s *session) judgeExit(c trial.Container, main mainProcess, stopped time.Ti
 	var o outcome
 	switch killed := took < 0 || c.ExitCode == 128+int(syscall.SIGKILL) && took >= s.Spec.GracePeriod; {
 	case killed && main.isShell:
-		o = fail("%s was killed with SIGKILL when its grace period of %s ran out. Its main process is a shell, which does not pass %s on: put exec before the app's command", name, grace, signal)
+		o = fail("%s was killed with SIGKILL when its grace period of %s ran out. Its main process is a shell: put exec before the app's command, so that the app gets %s", name, grace, signal)
 	case killed:
 		o = fail("%s was killed with SIGKILL when its grace period of %s ran out. Have it exit on %s, or raise terminationGracePeriodSeconds", name, grace, signal).withOutput()
 	case unhandled && main.isShell:
@@ -135,7 +148,7 @@ func (s *session) judgeExit(c trial.Container, main mainProcess, stopped time.Ti
 			o.message += "; it has no handler for that signal, so as PID 1 of a container it would run on until SIGKILL"
 		}
 	}
-	if c.FailedPreStop != "" {
+	if c.FailedPreStop {
 		o = o.and(pass("its preStop hook failed"))
 	}
 	return o

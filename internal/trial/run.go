@@ -107,7 +107,9 @@ func (r *Run) Await(ctx context.Context, limit time.Duration, holds func(*State)
 
 // AwaitStart waits for a step of the start. Its error says what came in its place.
 func (r *Run) AwaitStart(ctx context.Context, step string, limit time.Duration, holds func(*State) bool) (*State, error) {
-	r.rig.Progress.Wait(step, limit)
+	if !holds(r.State()) {
+		r.rig.Progress.Wait(step, limit)
+	}
 	s, held := r.Await(ctx, limit, func(s *State) bool { return s.Mishap != nil || holds(s) })
 	switch {
 	case ctx.Err() != nil:

@@ -39,8 +39,7 @@ type Container struct {
 	PID             int
 	Started, Exited time.Time
 	ExitCode        int
-	// FailedPreStop is the message of a preStop hook that failed.
-	FailedPreStop string
+	FailedPreStop   bool
 
 	startup, liveness, readiness Attempts
 	// lastFailure is the latest failure of a probe that kills.
@@ -165,7 +164,7 @@ func (s *State) takeOfContainer(c *Container, e pod.Event, now time.Time) {
 			mishap.Detail = e.Record.Message
 			s.note(mishap)
 		case "FailedPreStopHook":
-			c.FailedPreStop = e.Record.Message
+			c.FailedPreStop = true
 		}
 	default:
 	}

@@ -40,7 +40,7 @@ type proposal struct {
 
 func propose(s subject, r *record) proposal {
 	p := proposal{pod: trial.Clone(s.Pod), reasons: map[string][]Reason{}}
-	findings := s.lint(s.Pod, 0)
+	findings := s.lint(s.Pod)
 	for i, c := range p.pod.AllContainers() {
 		if len(c.Probes()) == 0 {
 			continue

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 	"github.com/probe-agent/probe-agent/internal/trial"
@@ -114,6 +115,12 @@ func (s *series) watched() (d time.Duration) {
 
 func (s *series) isSmall() bool { return len(s.all()) < enoughAttempts || s.watched() < enoughWatch }
 
+// endsSlow reports whether the last answer took longer than a timeout, though most did not.
+func (s *series) endsSlow(timeout time.Duration) bool {
+	all := s.all()
+	return all.Passing() && all[len(all)-1].Duration > timeout && s.latencies().percentile(50) <= timeout
+}
+
 // latencies leaves out failures that came before the timeout, since a refusal is quick for no good reason.
 func (s *series) latencies() (sorted latencies) {
 	for _, a := range s.all() {
@@ -121,7 +128,7 @@ func (s *series) latencies() (sorted latencies) {
 			sorted = append(sorted, a.Duration)
 		}
 	}
-	slices.Sort(sorted)
+	sorting.Stable(sorted, cmp.Compare)
 	return sorted
 }
 

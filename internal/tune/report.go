@@ -115,7 +115,7 @@ func newReport(s subject, r *record, p proposal) *Report {
 	if s.inferred {
 		report.warn("an agent's status has no initialDelaySeconds, so none is assumed; give the manifest too, with -f")
 	}
-	for _, f := range s.lint(p.pod, 0) {
+	for _, f := range s.lint(p.pod) {
 		if f.Severity >= lint.Warning {
 			report.warn("numbers cannot mend what lint still finds: %s", f)
 		}
@@ -147,6 +147,9 @@ func (r *Report) doubt(c Container, h *history, fromAgent bool) {
 		}
 		if l.Timeouts > 0 {
 			r.warn("%s: %s timed out. The true latency is not known, so the replay fails those at any timeout", c.Name, trial.Count(l.Timeouts, string(l.Probe)+" attempt"))
+		}
+		if s.endsSlow(duration(c.Present.probe(l.Probe).TimeoutSeconds)) {
+			r.warn("%s: the record ends in a slow spell of %s, which may be longer than it seems; raise --for", c.Name, l.Probe)
 		}
 		if len(s.unmended) > 0 {
 			r.warn("%s: %s failed with no pass after. The app may really have been broken, so a kill for those is not counted as false",

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/safetext"
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/trial"
 )
@@ -71,7 +73,7 @@ func (l latencies) draw(w io.Writer, present, proposed time.Duration) {
 			break
 		}
 	}
-	slices.Sort(edges)
+	sorting.Stable(edges, cmp.Compare)
 	below := 0
 	for _, edge := range slices.Compact(edges) {
 		n, isTimeout := l.within(edge)-below, edge == present || edge == proposed

@@ -55,11 +55,11 @@ type subject struct {
 	inferred bool
 }
 
-func (s subject) lint(pod *spec.Pod, startupTime time.Duration) []lint.Finding {
+func (s subject) lint(pod *spec.Pod) []lint.Finding {
 	if s.inferred {
 		return nil
 	}
-	return lint.Run([]*spec.Pod{pod}, lint.Options{Services: lint.NewServices(s.services), StartupTime: startupTime})
+	return lint.Run([]*spec.Pod{pod}, lint.Options{Services: lint.NewServices(s.services)})
 }
 
 // Run measures and proposes. If only the writing fails, there is a report beside the error.
