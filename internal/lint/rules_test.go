@@ -94,7 +94,7 @@ var ruleCases = map[string]ruleCase{
 	},
 	"probe-cannot-fail": {
 		fires: []string{
-			execProbe("ls"), execProbe("curl, -s, localhost"), execProbe("sh, -c, 'exec curl -s localhost >/tmp/o'"),
+			execProbe("curl, -s, localhost"), execProbe("ls"), execProbe("sh, -c, 'exec curl -s localhost >/tmp/o'"),
 			execProbe("sh, -c, 'curl -so /dev/null localhost || exit 1'"), execProbe("sh, -c, 'check || true'"), execProbe("'true'"),
 			execProbe("sh, -c, 'ps aux | grep app'"), execProbe("ps, -ef, '|', grep, -q, app"), execProbe("sh, -c, 'check | tee /dev/stderr'"), execProbe("sh, -c, 'pgrep -f app || exit 1'"),
 			execProbe("timeout, '5', bash, -c, 'check; exit 0'"), liveness(`httpGet: {port: 1, expectStatus: ["200-599"]}`),
