@@ -120,6 +120,7 @@ func TestUpPausesAndSignalsEveryPod(t *testing.T) {
 		return len(o.Pods) == 2 && !slices.ContainsFunc(o.Pods, func(d *status.Document) bool { return len(d.Probes) == 0 || d.Probes[0].ConsecutiveFailures < 3 })
 	})
 	upEqual(t, len(o.Pods[0].Restarts)+len(o.Pods[1].Restarts), 0)
+	cliWantParts(t, m.command("status").stdout, "no probe kills for another")
 
 	runAwaitOutput(m.program, `(?s)(hi.*){2}`)
 	m.command("signal", "deployment/app", "HUP").want(0)

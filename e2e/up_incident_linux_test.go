@@ -70,6 +70,12 @@ func TestUpNotifiesOfTroubleButNotOfRolloutsOrJobs(t *testing.T) {
 	})
 	upSignal(t, upParent(t, upPIDs(o)[0]), syscall.SIGKILL)
 	await("it is lost")
+
+	m.edit(upJob("k", "backoffLimit: 0,", "Never", "exit 1"))
+	await(`"reason":"failedJob"`, "Job/k in default has failed")
+	if strings.Contains(received.String(), `"pod":"k-`) {
+		t.Error("a Job's pod was said to be not ready")
+	}
 }
 
 func TestUpEnforcesMemoryLimits(t *testing.T) {

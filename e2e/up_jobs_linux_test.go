@@ -62,12 +62,13 @@ func TestUpRunsCronJobs(t *testing.T) {
 		return "{kind: CronJob, metadata: {name: " + name + "}, spec: {schedule: '@every 1s', " + own +
 			" jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + upShell(script, "") + "}}}}}}"
 	}
+	stateDir := t.TempDir()
 	m := upStart(t, upManifest(t,
 		cronJob("tick", "successfulJobsHistoryLimit: 1,", "echo tick"),
 		cronJob("forbid", "concurrencyPolicy: Forbid,", "echo forbid; exec sleep 1000"),
 		cronJob("replace", "concurrencyPolicy: Replace,", "echo replace; exec sleep 1000"),
 		cronJob("asleep", "suspend: true,", "echo asleep"),
-	))
+	), "--state-dir", stateDir)
 	runAwaitOutput(m.program, `(?s)(\[tick-\d+-\w{5}\] tick\n.*){3}`)
 	runAwaitOutput(m.program, `(?s)(replace\n.*){2}`)
 	m.await("one Job of each", func(o *status.Overview) bool {
@@ -80,6 +81,12 @@ func TestUpRunsCronJobs(t *testing.T) {
 		return strings.Count(m.stderr.String(), "is complete") >= 2 && slices.Equal(owners, []string{"", "tick", "", "forbid", "", "replace", ""})
 	})
 	upEqual(t, []int{strings.Count(m.stdout.String(), "forbid\n"), strings.Count(m.stdout.String(), "asleep")}, []int{1, 0})
+	for _, name := range []string{"forbid", "cj/forbid", "forbid/app", "default/CronJob/forbid/app"} {
+		eventually(t, "the output of "+name, func() bool {
+			stdout, _, _ := cli(t, "logs", name, "--state-dir", stateDir)
+			return stdout == "forbid\n"
+		})
+	}
 }
 
 func TestUpRefusesBadInputWholeAndStartsNothing(t *testing.T) {

@@ -75,7 +75,7 @@ func TestUpRollsOutEditsAndLosesNoRequest(t *testing.T) {
 	second := m.settle()
 	upAwaitGone(t, upPIDs(first)...)
 
-	m.command("restart", "web").want(0)
+	m.command("restart", "deploy/web").want(0)
 	upAwaitGone(t, upPIDs(second)...)
 	upEqual(t, versions(), []string{"v1", "v2"})
 	upEqual(t, m.metric("probe_agent_pod_ready", `pod="`+m.settle().Workloads[0].Pods[0]+`"`), 1)
@@ -132,6 +132,7 @@ func TestUpWaitsForAFileThatIsStillBeingWritten(t *testing.T) {
 		t.Fatal(err)
 	}
 	fmt.Fprintln(file, a)
+	m.signal(syscall.SIGHUP)
 	time.Sleep(700 * time.Millisecond) // well past the time for which a file has to be still
 	fmt.Fprintln(file, "---\n"+b)
 	file.Close()

@@ -100,8 +100,10 @@ func (r *Reloader) Run(ctx context.Context) {
 			}
 		case <-r.requested:
 			r.changed()
-			settled = nil
-			r.reload()
+			if settled = time.After(settleTime); !r.isBeingWritten() {
+				settled = nil
+				r.reload()
+			}
 		case err := <-overruns:
 			r.agent.Log.Debug("file events were lost", zap.Error(err))
 		case event := <-events:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -212,7 +213,7 @@ func writeCanonical(w io.Writer, n *node) {
 				fields = append(fields, [2]*node{key, field})
 			}
 		}
-		slices.SortFunc(fields, func(a, b [2]*node) int { return cmp.Compare(a[0].Value, b[0].Value) })
+		sorting.Stable(fields, func(a, b [2]*node) int { return cmp.Compare(a[0].Value, b[0].Value) })
 		for _, field := range fields {
 			_, _ = io.WriteString(w, field[0].Value+"\x00")
 			writeCanonical(w, field[1])

@@ -26,6 +26,7 @@ const (
 	Ready        Reason = "ready"
 	Blind        Reason = "blind"
 	StuckRollout Reason = "stuckRollout"
+	FailedJob    Reason = "failedJob"
 )
 
 // Notification is the JSON that is sent. Chat webhooks show Text and ignore the rest, so no other field

@@ -1,5 +1,5 @@
 // Package notify tells a webhook or a command of restarts, of readiness lost and regained, of blind probes
-// and of stuck rollouts. Nothing here makes its caller wait, and all of it is bounded.
+// and of stuck rollouts and failed Jobs. Nothing here makes its caller wait, and all of it is bounded.
 package notify
 
 import (

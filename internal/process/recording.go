@@ -2,6 +2,7 @@ package process
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"os"
 	"sync"
@@ -70,10 +71,28 @@ func (r *Recording) Flush() {
 		select {
 		case <-r.drained:
 		case <-time.After(flushTime):
-			r.readers[0].readAhead()
-			r.readers[1].readAhead()
+			r.readAhead()
 		}
 	})
+}
+
+// readAhead does not wait long for a sink, which under `up` is behind the same reader as the rest.
+func (r *Recording) readAhead() {
+	done := make(chan struct{}, len(r.readers))
+	for i := range r.readers {
+		go func() {
+			r.readers[i].readAhead()
+			done <- struct{}{}
+		}()
+	}
+	patience, cancel := context.WithTimeout(context.Background(), flushTime/2)
+	defer cancel()
+	for range r.readers {
+		select {
+		case <-done:
+		case <-patience.Done():
+		}
+	}
 }
 
 // Abandon drops what has not been passed on.
@@ -116,8 +135,9 @@ func (t *tappedPipe) readAhead() {
 	}
 	defer t.mu.Unlock()
 	if t.pipe.SetReadDeadline(time.Now().Add(patience)) == nil {
-		_, _ = t.ahead.ReadFrom(io.LimitReader(io.TeeReader(t.pipe, t.tap), largestPipe)) // a descendant may keep it from ending
+		_, _ = t.ahead.ReadFrom(io.LimitReader(t.pipe, largestPipe)) // a descendant may keep it from ending
 		_ = t.pipe.SetReadDeadline(time.Time{})
+		_, _ = t.tap.Write(t.ahead.Bytes()) // at once, so that the tail has it all before the sink can block
 	}
 }
 

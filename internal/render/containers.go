@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -26,7 +27,7 @@ func (s description) chooseContainers() []status.ContainerStatus {
 			trouble[c.Name]++
 		}
 	}
-	slices.SortStableFunc(containers, func(a, b status.ContainerStatus) int {
+	sorting.Stable(containers, func(a, b status.ContainerStatus) int {
 		return cmp.Or(trouble[b.Name]-trouble[a.Name], b.RestartCount-a.RestartCount)
 	})
 	return containers[:shownContainers]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -108,7 +109,10 @@ func (s description) writeFacts() {
 }
 
 func agentFacts(a status.Agent) [][]string {
-	facts := [][]string{{"Agent:", fmt.Sprintf("%s mode, version %s", a.Mode, a.Version)}}
+	return append([][]string{{"Agent:", fmt.Sprintf("%s mode, version %s", a.Mode, a.Version)}}, restraintFacts(a)...)
+}
+
+func restraintFacts(a status.Agent) (facts [][]string) {
 	if a.PausedUntil.After(a.Time) {
 		facts = append(facts, []string{"Paused:", "no probe kills for another " + age(a.PausedUntil.Sub(a.Time))})
 	}
@@ -123,7 +127,7 @@ func (s description) writeEvents() {
 		return
 	}
 	events := slices.Clone(s.Events)
-	slices.SortStableFunc(events, func(a, b status.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
+	sorting.Stable(events, func(a, b status.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
 	rows := [][]string{{"Type", "Reason", "Age", "Container", "Message"}}
 	for _, e := range latest(events, shownEvents) {
 		when := age(s.now.Sub(e.LastTimestamp))

@@ -38,6 +38,14 @@ func (s *sheet) writeOverview(o *status.Overview) {
 	}
 }
 
+// writeRestraints says, above the tables, why probes would kill nothing.
+func (s *sheet) writeRestraints(a status.Agent) {
+	if facts := restraintFacts(a); len(facts) > 0 {
+		s.table(0, describeGap, facts, nil)
+		s.WriteString("\n")
+	}
+}
+
 // objectName is such as deployment/web. The namespace is shown unless it is the default.
 func objectName(kind, namespace, name string) string {
 	if name = strings.ToLower(kind) + "/" + name; namespace != "default" {

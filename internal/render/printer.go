@@ -58,6 +58,7 @@ func (p *Printer) Print(snapshot status.Snapshot) error {
 	case o == nil:
 		p.writePodRow(s, Summarize(snapshot.Pod), first)
 	case first:
+		s.writeRestraints(o.Agent)
 		s.writeOverview(o)
 		p.beginChanges(s, states)
 	default:

@@ -1,7 +1,8 @@
 package spec
 
 import (
-	"net/netip"
+	"net"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,13 +20,25 @@ type Instance struct {
 }
 
 // PortVariables names the variables that hold a port of this pod: PORT, and any other …_PORT
-// unless a …_HOST beside it names another machine.
+// unless a …_HOST beside it names another machine. One that only looks like a client's is left out too,
+// unless a declared port has no other: APP_URL may be the public address of what listens on APP_PORT.
 func (c *Container) PortVariables(port int) (names []string) {
+	var clients []string
 	for _, v := range c.Env {
 		prefix, suffixed := strings.CutSuffix(v.Name, "_PORT")
-		if v.Value == strconv.Itoa(port) && (v.Name == "PORT" || suffixed && !c.namesAnotherHost(prefix+"_HOST")) {
+		switch {
+		case v.Value != strconv.Itoa(port):
+		case v.Name == "PORT":
+			names = append(names, v.Name)
+		case !suffixed || c.namesAnotherHost(prefix+"_HOST"):
+		case c.namesAnotherHost(prefix+"_HOSTNAME", prefix+"_ADDR", prefix+"_ADDRESS", prefix+"_URL", prefix+"_URI") || c.followsAnotherHost(v.Name):
+			clients = append(clients, v.Name)
+		default:
 			names = append(names, v.Name)
 		}
+	}
+	if len(names) == 0 && slices.ContainsFunc(c.Ports, func(p ContainerPort) bool { return p.Number == port }) {
+		return clients
 	}
 	return names
 }
@@ -33,13 +46,37 @@ func (c *Container) PortVariables(port int) (names []string) {
 // Movable reports whether the container can be told to listen on another port in place of this one.
 func (c *Container) Movable(port ContainerPort) bool { return len(c.PortVariables(port.Number)) > 0 }
 
-func (c *Container) namesAnotherHost(variable string) bool {
-	for _, v := range c.Env {
-		if v.Name == variable {
-			address, err := netip.ParseAddr(strings.Trim(v.Value, "[]"))
-			local := err == nil && (address.IsLoopback() || address.IsUnspecified())
-			return !local && v.Value != "" && v.Value != "localhost" && v.Value != "*"
-		}
+func (c *Container) namesAnotherHost(variables ...string) bool {
+	return slices.ContainsFunc(c.Env, func(v EnvVar) bool { return slices.Contains(variables, v.Name) && isAnotherHost(v.Value) })
+}
+
+// followsAnotherHost finds such a use of a variable as http://api:$(API_PORT).
+func (c *Container) followsAnotherHost(variable string) bool {
+	texts := slices.Concat(c.Command, c.Args)
+	for _, source := range c.EnvSources {
+		texts = append(texts, source.Text)
 	}
-	return false
+	return slices.ContainsFunc(texts, func(text string) bool {
+		before, _, found := strings.Cut(text, ":$("+variable+")")
+		host := before[strings.LastIndexAny(before, " =/@,")+1:]
+		return found && isAnotherHost(ExpandFunc(host, c.envValue))
+	})
+}
+
+func (c *Container) envValue(name string) (string, bool) {
+	if i := slices.IndexFunc(c.Env, func(v EnvVar) bool { return v.Name == name }); i >= 0 {
+		return c.Env[i].Value, true
+	}
+	return "", false
+}
+
+// isAnotherHost takes a host, with or without a port, or a URL.
+func isAnotherHost(text string) bool {
+	if _, rest, isURL := strings.Cut(text, "://"); isURL {
+		text, _, _ = strings.Cut(rest, "/")
+	}
+	if host, _, err := net.SplitHostPort(text); err == nil {
+		text = host
+	}
+	return text != "*" && !Endpoint{Host: strings.Trim(text, "[]")}.IsLocal()
 }

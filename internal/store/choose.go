@@ -14,29 +14,49 @@ import (
 // storedContainer is a container whose output may be asked for.
 type storedContainer struct {
 	dir, pod, name string
-	// workload is the name and the kind/name of the one whose newest pod this is.
-	workload []string
+	// workloads are those whose newest pod this is: a Job's may be a CronJob's too.
+	workloads []status.Workload
 	// current is false for a pod that an earlier agent had, or that has been replaced. regular is false for init containers and sidecars.
 	current, regular bool
 }
 
 func (c storedContainer) title() string { return c.pod + "/" + c.name }
 
+// isOfWorkload takes a workload's name, with or without /CONTAINER.
+func (c storedContainer) isOfWorkload(target string) bool {
+	return slices.ContainsFunc(c.workloads, func(w status.Workload) bool {
+		return w.AnswersTo(target) || w.AnswersTo(strings.TrimSuffix(target, "/"+c.name))
+	})
+}
+
+// workloadsByNewestPod is keyed by the pod's directory. A CronJob comes before its Jobs, and they are oldest first.
+func workloadsByNewestPod(workloads []status.Workload) map[string][]status.Workload {
+	byPod := map[string][]status.Workload{}
+	for i, w := range workloads {
+		pods := w.Pods
+		for _, job := range workloads[i+1:] {
+			if w.Kind == "CronJob" && job.Owner == w.Name && job.Namespace == w.Namespace && len(job.Pods) > 0 {
+				pods = job.Pods
+			}
+		}
+		if len(pods) > 0 {
+			dir := podDir(w.Namespace, pods[len(pods)-1])
+			byPod[dir] = append(byPod[dir], w)
+		}
+	}
+	return byPod
+}
+
 func listContainers(root fs.FS) (all []storedContainer) {
 	pods := readPods(root)
 	var overview status.Overview
 	isUp := readJSON(root, overviewFile, &overview)
 	withPods(&overview, pods)
+	byNewestPod := workloadsByNewestPod(overview.Workloads)
 	for i, p := range pods {
 		current := isUp && slices.Contains(overview.Pods, p.Document) || !isUp && i == len(pods)-1
-		var workload []string
-		for _, w := range overview.Workloads {
-			if len(w.Pods) > 0 && podDir(w.Namespace, w.Pods[len(w.Pods)-1]) == p.dir {
-				workload = []string{w.Name, w.Kind + "/" + w.Name, strings.ToLower(w.Kind) + "/" + w.Name}
-			}
-		}
 		for j, c := range slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses) {
-			all = append(all, storedContainer{containerDir(p.dir, c.Name), p.Metadata.Name, c.Name, workload, current, j < len(p.Status.ContainerStatuses)})
+			all = append(all, storedContainer{containerDir(p.dir, c.Name), p.Metadata.Name, c.Name, byNewestPod[p.dir], current, j < len(p.Status.ContainerStatuses)})
 		}
 	}
 	return all
@@ -46,10 +66,10 @@ func listContainers(root fs.FS) (all []storedContainer) {
 func chooseContainer(root fs.FS, target string) (storedContainer, error) {
 	all := listContainers(root)
 	matching := keep(all, func(c storedContainer) bool {
-		return slices.Contains([]string{"", c.name, c.pod, c.title()}, target) || slices.Contains(c.workload, target)
+		return slices.Contains([]string{"", c.name, c.pod, c.title()}, target) || c.isOfWorkload(target)
 	})
 	matching = prefer(matching, func(c storedContainer) bool { return c.current })
-	matching = prefer(matching, func(c storedContainer) bool { return slices.Contains(c.workload, target) })
+	matching = prefer(matching, func(c storedContainer) bool { return c.isOfWorkload(target) })
 	matching = prefer(matching, func(c storedContainer) bool { return c.name == target })
 	matching = prefer(matching, func(c storedContainer) bool { return c.regular })
 	switch {

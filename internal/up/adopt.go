@@ -25,16 +25,34 @@ func (m *machine) adopt(d *definition) error {
 	m.definition, m.services = d, services
 	m.logWarnings(d)
 	m.assignControllers(d)
+	for _, c := range m.controllers {
+		c.carryOver(d.source.Result)
+		m.hadMoreThanJobs = m.hadMoreThanJobs || c.blueprint.template.Kind != "Job"
+	}
 	for p := range m.replicas() {
-		if contents, err := m.contents(p); err != nil {
-			p.log.Warn("keeps its files and variables as they were", zap.String("error", safetext.OneLine(err.Error())))
-		} else {
-			p.child.Update(contents)
-		}
+		m.update(p)
 	}
 	m.reconcile()
 	m.stir() // the loop's alarm may be out of date
 	return nil
+}
+
+// Locked: update passes a new input on to a pod that runs.
+func (m *machine) update(p *replica) {
+	b := p.controller.blueprints[p.Revision]
+	if b == nil {
+		return // it is on its way out
+	}
+	contents, err := m.contents(p, b)
+	if err != nil {
+		p.log.Warn("keeps its files and variables as they were", zap.String("error", safetext.OneLine(err.Error())))
+		return
+	}
+	if p.nameless && contents.Hosts != nil {
+		p.nameless = false
+		p.log.Warn("began with the machine's /etc/hosts, so each container gets the names of Services only at its next start")
+	}
+	p.child.Update(contents)
 }
 
 // Locked: assignControllers gives each workload its controller, the same one as before if it had one.

@@ -55,7 +55,7 @@ func repeated(object string, origin, first spec.Origin) spec.Problem {
 	return spec.Problem{Origin: origin, Message: fmt.Sprintf("%s is also at %s; give it once", object, first.Position)}
 }
 
-// checkPorts refuses two workloads that declare the same port, if it cannot move. One would fail to
+// checkPorts refuses two workloads that listen on the same port, if it cannot move. One would fail to
 // listen, and its probes would pass on the strength of the other. A Job's pods wait for no traffic,
 // and often carry a server's ports only because the template was copied.
 func (d *definition) checkPorts() (problems spec.Problems) {
@@ -63,7 +63,8 @@ func (d *definition) checkPorts() (problems spec.Problems) {
 	for _, b := range d.blueprints {
 		for _, fixed := range b.ports.fixed {
 			switch other := holders[fixed.port]; {
-			case !fixed.declared || b.goal.Manner == workload.Batch || b.goal.Replicas == 0:
+			case b.goal.Manner == workload.Batch || b.goal.Replicas == 0:
+			case !fixed.declared && !fixed.probed && !d.aimsOnlyAt(b, fixed.port):
 			case other == nil:
 				holders[fixed.port] = b
 			case other.key() != b.key():
@@ -73,6 +74,18 @@ func (d *definition) checkPorts() (problems spec.Problems) {
 		}
 	}
 	return problems
+}
+
+// aimsOnlyAt reports whether a Service leads to that port of this workload and of no other. One that selects
+// several may fit a worker by accident, and a headless one's port is often there only because one is usual.
+func (d *definition) aimsOnlyAt(b *blueprint, wanted port) bool {
+	return slices.ContainsFunc(d.services, func(s *spec.Service) bool {
+		leadsThere := func(p spec.ServicePort) bool { return wanted == port{p.TargetPort, p.Protocol} }
+		isRival := func(other *blueprint) bool {
+			return other != b && other.goal.Manner != workload.Batch && other.maySelect(s)
+		}
+		return !s.Headless && b.maySelect(s) && slices.ContainsFunc(s.Ports, leadsThere) && !slices.ContainsFunc(d.blueprints, isRival)
+	})
 }
 
 // checkServices also warns of what a Service asks for and does not get.

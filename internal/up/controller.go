@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/notify"
 	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
@@ -21,7 +22,7 @@ type controller struct {
 	// restarts counts the user's requests, each of which makes a new revision.
 	restarts int
 	revision string
-	// blueprints has each revision that pods may still be made from.
+	// blueprints has each revision that pods have, or may still be made from.
 	blueprints map[string]*blueprint
 	state      workload.State
 	// pods and ended are oldest first.
@@ -49,6 +50,16 @@ func (c *controller) setBlueprint(b *blueprint) {
 		c.ended = nil
 	}
 	c.blueprint, c.revision, c.blueprints[revision] = b, revision, b
+}
+
+// carryOver brings the revisions that an input no longer has up to date with its ConfigMaps and Secrets.
+func (c *controller) carryOver(source *manifest.Result) {
+	for revision, b := range c.blueprints {
+		if b.source != source {
+			c.blueprints[revision] = b.carriedOver(source)
+		}
+	}
+	c.blueprint = c.blueprints[c.revision]
 }
 
 func (c *controller) kind() string {
@@ -90,7 +101,9 @@ func (c *controller) decide(stopping bool, now time.Time) (plan workload.Plan) {
 	if !c.removed && !c.isCronJob() {
 		c.state, plan = workload.Decide(c.goal(), c.state, pods, now)
 	}
-	maps.DeleteFunc(c.blueprints, func(revision string, _ *blueprint) bool { return revision != c.revision && !c.state.Needs(revision) })
+	maps.DeleteFunc(c.blueprints, func(revision string, _ *blueprint) bool {
+		return revision != c.revision && !c.state.Needs(revision) && !slices.ContainsFunc(c.pods, func(p *replica) bool { return p.Revision == revision })
+	})
 	if stopping {
 		plan = workload.Plan{}
 	}
@@ -119,7 +132,7 @@ func (c *controller) forget(p *replica, outcome workload.Outcome, last *status.D
 	}
 }
 
-// Locked: announce logs the turns in a workload's progress, and passes on the news of a stuck rollout.
+// Locked: announce logs the turns in a workload's progress, and passes on the news of a stuck rollout or a failed Job.
 func (m *machine) announce(c *controller) {
 	was, is := c.announced, c.state.Standing()
 	c.started = c.started || is.Condition(status.WorkloadAvailable).Status == status.True
@@ -129,7 +142,7 @@ func (m *machine) announce(c *controller) {
 	if c.announced = is; !turned || m.stopping {
 		return
 	}
-	log, title := m.agent.Log, safetext.OneLine(c.title())
+	log, title, namespace := m.agent.Log, safetext.OneLine(c.title()), c.blueprint.template.Namespace
 	switch {
 	case is.Progress == status.ProgressRolling && is.Revision != was.Revision:
 		log.Info(title + " is rolling out revision " + is.Revision)
@@ -141,13 +154,17 @@ func (m *machine) announce(c *controller) {
 		log.Info(title + " is complete: " + is.Message)
 	case is.Progress == status.ProgressFailed:
 		log.Error(title + " has failed: " + is.Message)
+		if !c.isService() {
+			m.notify(c, notify.FailedJob, title+" in "+namespace+" has failed: "+is.Message)
+		}
 	case is.Progress == status.ProgressStuck:
 		log.Error(title + " is stuck (ProgressDeadlineExceeded), and any old pods serve on: " + is.Message)
-		if notifier, namespace := m.agent.Notifier, c.blueprint.template.Namespace; notifier != nil {
-			notifier.Send(notify.Notification{
-				Reason: notify.StuckRollout, Time: time.Now(), Namespace: namespace, Workload: c.title(),
-				Text: "The rollout of " + title + " in " + namespace + " is stuck, with " + is.Message,
-			})
-		}
+		m.notify(c, notify.StuckRollout, "The rollout of "+title+" in "+namespace+" is stuck, with "+is.Message)
+	}
+}
+
+func (m *machine) notify(c *controller, reason notify.Reason, text string) {
+	if notifier := m.agent.Notifier; notifier != nil {
+		notifier.Send(notify.Notification{Reason: reason, Time: time.Now(), Namespace: c.blueprint.template.Namespace, Workload: c.title(), Text: text})
 	}
 }

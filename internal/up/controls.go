@@ -141,9 +141,8 @@ func (m *machine) findWhole(name string) (target, error) {
 // Locked: named takes NAME, KIND/NAME or NAMESPACE/KIND/NAME. Empty stands for all.
 func (m *machine) named(name string) []*controller {
 	return slices.DeleteFunc(slices.Clone(m.controllers), func(c *controller) bool {
-		qualifier, qualified := strings.CutSuffix(name, "/"+c.name)
-		qualified = qualified && (strings.EqualFold(qualifier, c.kind()) || strings.EqualFold(qualifier, c.blueprint.template.Namespace+"/"+c.kind()))
-		return c.removed || name != "" && name != c.name && !qualified
+		w := status.Workload{Namespace: c.blueprint.template.Namespace, Kind: c.kind(), Name: c.name}
+		return c.removed || name != "" && !w.AnswersTo(name)
 	})
 }
 

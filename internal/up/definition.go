@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/input"
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/runtimes"
+	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/volume"
 	"github.com/probe-agent/probe-agent/internal/workload"
 )
 
@@ -18,32 +22,19 @@ const maxPods = 500
 
 // definition is an input that has passed every check.
 type definition struct {
-	source     *manifest.Result
+	source     *manifest.Reading
 	blueprints []*blueprint
 	services   []*spec.Service
 	warnings   []spec.Problem
 }
 
-// blueprint is one workload as one input has it. It never changes.
-type blueprint struct {
-	template *spec.Pod
-	source   *manifest.Result
-	ports    ports
-	// goal lacks its revision. cron is set for a CronJob.
-	goal     workload.Goal
-	cron     *workload.CronGoal
-	warnings []string
-}
-
-func (b *blueprint) key() string { return b.template.Namespace + "/" + b.template.Workload() }
-
 // readFirst also refuses what is only worth a warning once pods are running.
 func readFirst(in *input.Input, options Options) (*definition, error) {
-	d, err := read(in, options)
+	d, err := read(in, options, &definition{})
 	if errors.Is(err, input.ErrNone) {
 		return nil, errors.New("no input: give -f FILE or -f DIR")
 	}
-	if d == nil {
+	if d == nil || d.source.Partial {
 		return nil, err
 	}
 	if err == nil && len(d.blueprints) == 0 {
@@ -52,28 +43,44 @@ func readFirst(in *input.Input, options Options) (*definition, error) {
 	return d, errors.Join(err, options.Publish.check(d.services), options.Volumes.Check(d.source.Pods...))
 }
 
-// read loads the input, and finds all that is wrong with it. If it could be loaded at all, the
-// definition comes with the error.
-func read(in *input.Input, options Options) (*definition, error) {
-	source, err := in.Load()
+// readEdit also refuses what a failed `render > file` leaves, which would stop all that the file had.
+func readEdit(in *input.Input, options Options, last *definition) (*definition, error) {
+	d, err := read(in, options, last)
 	if err != nil {
 		return nil, err
 	}
-	templates, err := in.Choose(source)
+	for _, file := range slices.Sorted(maps.Keys(d.source.HasObjects)) {
+		if last.source.HasObjects[file] && !d.source.HasObjects[file] {
+			err = errors.Join(err, fmt.Errorf("%s has no object any more; to remove all that it had, delete it from its directory", file))
+		}
+	}
+	return d, err
+}
+
+// read loads the input, and finds all that is wrong with it. If its files could be opened, the
+// definition comes with the error. last is the one in force.
+func read(in *input.Input, options Options, last *definition) (*definition, error) {
+	source, err := in.ReadAll()
 	if err != nil {
+		return nil, err
+	}
+	templates, err := in.Choose(source.Result)
+	if err != nil && len(source.Errors) == 0 {
 		return nil, err
 	}
 	d := &definition{source: source, services: source.Services, warnings: slices.Clone(source.Warnings)}
-	var problems spec.Problems
+	problems := slices.Clone(source.Errors)
 	for _, template := range templates {
-		switch {
+		options.Entrypoints.Apply(template)
+		switch faults := source.Faults[template.Origin]; {
 		case template.Custom:
 			d.warn(template.Object, template.Workload()+" is skipped, since only its own controller knows how to run it")
 		case template.Controller == nil:
 			problems = append(problems, spec.Problem{Origin: template.Origin, Message: "up needs whole objects; give this a kind, such as Pod, or use run"})
+		case len(faults) > 0:
+			problems = append(problems, problemsBeside(faults, template, options)...)
 		default:
-			options.Entrypoints.Apply(template)
-			b, found := d.newBlueprint(template, options)
+			b, found := d.newBlueprint(template, options, last)
 			d.blueprints, problems = append(d.blueprints, b), append(problems, found...)
 		}
 	}
@@ -81,18 +88,33 @@ func read(in *input.Input, options Options) (*definition, error) {
 	if len(problems) == 0 {
 		return d, nil
 	}
-	slices.SortStableFunc(problems, func(a, b spec.Problem) int {
-		return cmp.Or(cmp.Compare(a.Origin.File, b.Origin.File), a.Origin.Line-b.Origin.Line)
+	sorting.Stable(problems, func(a, b spec.Problem) int {
+		return cmp.Or(cmp.Compare(a.Origin.File, b.Origin.File), a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
 	})
 	return d, slices.Compact(problems)
+}
+
+// problemsBeside is for a template that was read with faults. It leaves out what may only follow from those.
+func problemsBeside(faults spec.Problems, template *spec.Pod, options Options) spec.Problems {
+	problems := slices.Concat(template.Invalid, runtimes.Check(template, options.Pods.LocalOptions()))
+	if cron := template.Controller.Cron; cron != nil {
+		problems = append(problems, new(blueprint).readCron(cron)...)
+	}
+	return slices.DeleteFunc(problems, func(p spec.Problem) bool {
+		return slices.ContainsFunc(faults, func(fault spec.Problem) bool {
+			within, related := strings.CutPrefix(fault.Origin.Field, p.Origin.Field)
+			field, _, _ := strings.Cut(strings.TrimPrefix(within, "."), ".")
+			return related && slices.Contains([]string{"", "command", "image", "securityContext"}, field)
+		})
+	})
 }
 
 func (d *definition) warn(origin spec.Origin, message string) {
 	d.warnings = append(d.warnings, spec.Problem{Origin: origin, Message: message})
 }
 
-func (d *definition) newBlueprint(template *spec.Pod, options Options) (*blueprint, spec.Problems) {
-	b := &blueprint{template: template, source: d.source, goal: workload.GoalOf(template)}
+func (d *definition) newBlueprint(template *spec.Pod, options Options, last *definition) (*blueprint, spec.Problems) {
+	b := &blueprint{template: template, source: d.source.Result, goal: workload.GoalOf(template)}
 	b.goal.Job.FirstWait, b.goal.Job.LongestWait = options.Pods.Backoff.Initial, options.Pods.Backoff.Max
 	problems := asProblems(manifest.Runnable(template), template.Origin)
 	trial, err := d.source.Instantiate(template, spec.Instance{})
@@ -100,41 +122,22 @@ func (d *definition) newBlueprint(template *spec.Pod, options Options) (*bluepri
 	if cron := template.Controller.Cron; cron != nil {
 		problems = append(problems, b.readCron(cron)...)
 	}
-	b.ports = portsOf(template, d.services)
+	b.ports = portsOf(template, d.services, last.movablePorts(b))
 	if len(b.ports.fixed) > 0 {
 		b.keepToOnePod()
 	}
+	b.warnings = slices.Concat(b.warnings, b.portWarnings(len(d.services) > 0), volume.Hazards(template))
 	return b, problems
 }
 
-func (b *blueprint) readCron(cron *spec.Cron) (problems spec.Problems) {
-	_, err := workload.ParseSchedule("@daily", cron.TimeZone)
-	problems = asProblems(err, cron.TimeZoneOrigin)
-	_, err = workload.ParseSchedule(cron.Schedule, "")
-	problems = append(problems, asProblems(err, cron.ScheduleOrigin)...)
-	schedule, _ := workload.ParseSchedule(cron.Schedule, cron.TimeZone)
-	b.cron = &workload.CronGoal{
-		Schedule: schedule, Suspended: cron.Suspend, StartingDeadline: cron.StartingDeadline,
-		Forbid: cron.Concurrency == spec.ForbidConcurrent, Replace: cron.Concurrency == spec.ReplaceConcurrent,
+// movablePorts are those that the same template has here. Were an edited ConfigMap to fix them, it would stop pods.
+func (d *definition) movablePorts(later *blueprint) []int {
+	for _, b := range d.blueprints {
+		if b.template.Controller.TemplateHash == later.template.Controller.TemplateHash && b.key() == later.key() {
+			return b.ports.movable
+		}
 	}
-	return problems
-}
-
-// keepToOnePod is for a workload with a port that cannot move. It warns if that changes anything.
-func (b *blueprint) keepToOnePod() {
-	asked, mend := b.goal, b.ports.fixed[0].mend()
-	b.goal = asked.OneAtATime()
-	switch {
-	case asked.MostAtOnce() > 1:
-		b.warnings = append(b.warnings, fmt.Sprintf("runs 1 pod, not %d, since %s", asked.MostAtOnce(), mend))
-	case asked.Manner == workload.Replicated && !asked.Recreate:
-		b.warnings = append(b.warnings, "stops its pod before it starts the next, since "+mend)
-	case b.cron != nil && !b.cron.Forbid && !b.cron.Replace:
-		b.warnings = append(b.warnings, "runs one Job at a time, since "+mend)
-	}
-	if b.cron != nil && !b.cron.Replace {
-		b.cron.Forbid = true
-	}
+	return nil
 }
 
 func asProblems(err error, origin spec.Origin) spec.Problems {

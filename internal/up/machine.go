@@ -36,6 +36,8 @@ type machine struct {
 	pool        *portPool
 	pausedUntil time.Time
 	stopping    bool
+	// hadMoreThanJobs keeps up from ending when the file of its other workloads is away for a moment.
+	hadMoreThanJobs bool
 	// said has the warnings that the input in force has had.
 	said map[string]bool
 	// changed is closed, and dropped, after the next decision.
@@ -122,12 +124,12 @@ func (m *machine) reconcile() (wake time.Time) {
 
 // Locked: outcome reports whether up is to end. With nothing but Jobs, the status says whether all completed.
 func (m *machine) outcome() (over bool, exitCode int) {
-	onlyJobs, running := len(m.controllers) > 0, false
+	onlyJobs, running := len(m.controllers) > 0 && !m.hadMoreThanJobs, false
 	for _, c := range m.controllers {
 		if len(c.pods) > 0 {
 			return false, 0
 		}
-		onlyJobs, running = onlyJobs && c.blueprint.template.Kind == "Job", running || !c.finished()
+		running = running || !c.finished()
 		if c.state.Standing().Progress != status.ProgressDone {
 			exitCode = 1
 		}

@@ -18,8 +18,8 @@ type port struct {
 type fixedPort struct {
 	port
 	origin spec.Origin
-	// declared is false for a port that only a Service's targetPort gives away.
-	declared bool
+	// A port that is neither declared nor probed is given away by a Service's targetPort.
+	declared, probed bool
 }
 
 func (p fixedPort) mend() string {
@@ -36,7 +36,9 @@ type ports struct {
 	fixed   []fixedPort
 }
 
-func portsOf(template *spec.Pod, services []*spec.Service) (p ports) {
+// portsOf starts from the ports that are known to be movable.
+func portsOf(template *spec.Pod, services []*spec.Service, movable []int) ports {
+	p := ports{movable: slices.Clone(movable)}
 	containers := slices.DeleteFunc(template.AllContainers(), func(c *spec.Container) bool { return c.Role == spec.Init })
 	for _, c := range containers {
 		for _, declared := range c.Ports {
@@ -47,14 +49,24 @@ func portsOf(template *spec.Pod, services []*spec.Service) (p ports) {
 	}
 	for _, c := range containers {
 		for _, declared := range c.Ports {
-			p.fix(fixedPort{port{declared.Number, declared.Protocol}, c.Origin, true})
+			p.fix(fixedPort{port: port{declared.Number, declared.Protocol}, origin: c.Origin, declared: true})
+		}
+	}
+	for _, c := range containers {
+		for _, probe := range c.Probes() {
+			for _, part := range probe.Parts() {
+				// A probe that names a host, even this one, may well ask about another program.
+				if e := part.Endpoint(); e != nil && e.Host == "" && e.Socket == "" && e.Port != 0 {
+					p.fix(fixedPort{port: port{e.Port, tcp}, origin: c.Origin, probed: true})
+				}
+			}
 		}
 	}
 	for _, s := range services {
 		for _, servicePort := range s.Ports {
 			// A Service's selector often fits a Job's pods by accident.
 			if target, found := servicePort.Target(template); found && s.Selects(template) && template.Controller.Job == nil {
-				p.fix(fixedPort{port{target, servicePort.Protocol}, servicePort.Origin, false})
+				p.fix(fixedPort{port: port{target, servicePort.Protocol}, origin: servicePort.Origin})
 			}
 		}
 	}

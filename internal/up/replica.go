@@ -41,6 +41,8 @@ type replica struct {
 	spell       int
 	leaving     bool
 	dismissedAt time.Time
+	// nameless is set while it has no /etc/hosts of its own.
+	nameless bool
 }
 
 // Locked: start reports whether it did anything. It does not while another pod holds what the new one needs.
@@ -58,7 +60,8 @@ func (m *machine) start(c *controller, start workload.Start, now time.Time) bool
 	setup := child.Setup{Settings: m.options.Pods, PausedUntil: m.pausedUntil}
 	var err error
 	if p.lease, err = m.pool.lease(b.ports.movable, m.isReserved); err == nil {
-		setup.Contents, err = m.contents(p)
+		setup.Contents, err = m.contents(p, b)
+		p.nameless = setup.Hosts == nil
 	}
 	c.pods = append(c.pods, p)
 	go func() {
@@ -71,22 +74,19 @@ func (m *machine) start(c *controller, start workload.Start, now time.Time) bool
 	return true
 }
 
-// Locked: contents makes the pod from its own template and the present ConfigMaps, Secrets and Services.
-func (m *machine) contents(p *replica) (child.Contents, error) {
-	id, template := p.identity, p.blueprint.template
-	id.Ports, id.Env = p.lease.ports, slices.Concat(id.Env, m.serviceVariables(template))
-	instance, err := m.definition.source.Instantiate(template, id)
+// Locked: contents makes the pod from its revision's latest blueprint and the present Services.
+func (m *machine) contents(p *replica, b *blueprint) (child.Contents, error) {
+	id := p.identity
+	id.Ports, id.Env = p.lease.ports, slices.Concat(id.Env, m.serviceVariables(b.template))
+	instance, err := b.source.Instantiate(b.template, id)
 	if err != nil {
-		// Only the present templates were checked against the present input.
-		if instance, err = p.blueprint.source.Instantiate(template, id); err != nil {
-			return child.Contents{}, err
-		}
+		return child.Contents{}, err
 	}
 	// A Job's deadline is kept here, and so are its retries with new pods.
 	if instance.Controller = nil; instance.RestartPolicy == spec.RestartNever {
 		instance.BackoffLimit = nil
 	}
-	return child.Contents{Pod: instance, Hosts: m.hosts(template)}, nil
+	return child.Contents{Pod: instance, Hosts: m.hosts(b)}, nil
 }
 
 // live runs the pod's child to its end.
@@ -164,6 +164,10 @@ func (p *replica) Vitals(v child.Vitals) {
 
 // Event implements child.Observer.
 func (p *replica) Event(e pod.Event) {
+	// A Job's pods are meant to end, and the Job says whether it has failed.
+	if e.Kind == pod.EventNotReady && p.blueprint.goal.Manner == workload.Batch {
+		e.Warning = false
+	}
 	for _, observe := range p.observers {
 		observe(e)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/service"
@@ -122,54 +121,6 @@ func (m *machine) isReserved(number int) bool {
 	}
 	return slices.ContainsFunc(m.services, func(s served) bool { return slices.ContainsFunc(s.ports, uses) }) ||
 		slices.ContainsFunc(m.controllers, func(c *controller) bool { return c.blueprint.ports.holds(port{number, tcp}) })
-}
-
-func (s served) isBeside(pod *spec.Pod) bool {
-	return s.Namespace == pod.Namespace || s.AnyNamespace || pod.AnyNamespace
-}
-
-// Locked: serviceVariables are those of the Services in the pod's namespace. The Docker-style ones,
-// such as REDIS_PORT=tcp://…, are left out: they are mostly known for breaking apps that expect a number.
-func (m *machine) serviceVariables(pod *spec.Pod) (env []spec.EnvVar) {
-	variable := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
-	for _, s := range m.services {
-		if !s.isBeside(pod) || len(s.Ports) == 0 {
-			continue
-		}
-		prefix := variable(s.Name) + "_SERVICE_"
-		env = append(env, spec.EnvVar{Name: prefix + "HOST", Value: s.address.String()}, spec.EnvVar{Name: prefix + "PORT", Value: strconv.Itoa(s.Ports[0].Port)})
-		for _, p := range s.Ports {
-			if p.Name != "" {
-				env = append(env, spec.EnvVar{Name: prefix + "PORT_" + variable(p.Name), Value: strconv.Itoa(p.Port)})
-			}
-		}
-	}
-	return env
-}
-
-// Locked: hosts has the lines of /etc/hosts that stand in for a cluster's DNS, as seen from a pod.
-// It is nil without Services, so that such a pod needs no namespace.
-func (m *machine) hosts(pod *spec.Pod) (lines []string) {
-	for _, s := range m.services {
-		add := func(address netip.Addr, name string) {
-			qualified := name + "." + s.Namespace
-			line := fmt.Sprintf("%s %[2]s.svc.cluster.local %[2]s.svc %[2]s", address, qualified)
-			if s.isBeside(pod) {
-				line += " " + name
-			}
-			lines = append(lines, line)
-		}
-		add(s.address, s.Name)
-		// A name cannot carry a port, so only a StatefulSet's pod that keeps its ports has one of its own.
-		for _, b := range m.definition.blueprints {
-			if set := b.template.Controller.StatefulSet; set != nil && set.ServiceName == s.Name && s.isBeside(b.template) && len(b.ports.movable) == 0 {
-				for _, name := range b.steadyNames() {
-					add(m.podAddress, name+"."+s.Name)
-				}
-			}
-		}
-	}
-	return lines
 }
 
 // Locked.

@@ -50,12 +50,12 @@ func Run(in *input.Input, options Options) (exitCode int, err error) {
 	}
 	defer proxy.Close()
 
-	m := newMachine(a, proxy, options, child.Output{Stdout: child.NewOutlet(os.Stdout), Stderr: child.NewOutlet(os.Stderr)})
+	m := newMachine(a, proxy, options, child.NewOutput(os.Stdout, os.Stderr))
 	if err := m.adopt(first); err != nil {
 		return 0, err
 	}
 	m.reloader = a.NewReloader(in.Reloadable(), files, func() error {
-		next, err := read(in, options)
+		next, err := readEdit(in, options, m.definition) // only this goroutine replaces it
 		if err != nil {
 			return err
 		}

@@ -12,3 +12,6 @@ import (
 func runHelper(context.Context, *process.Reaper, process.Namespaces, request) (process.Namespaces, error) {
 	return process.Namespaces{}, &ForbiddenError{errors.New("they need Linux")}
 }
+
+// CostsCapabilities is false, since nothing can be mounted.
+func CostsCapabilities() bool { return false }

@@ -61,8 +61,6 @@ func openWithin(volume, subPath string) (string, error) {
 	return name, nil
 }
 
-func isWithin(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-
 // findOnMachine makes a hostPath only if its type asks for that, and checks the type.
 func findOnMachine(path, hostPathType string) (string, error) {
 	existing, missing, err := process.Resolve(machineDir, path)

@@ -121,10 +121,13 @@ func (s *Set) writeFilesLocked() (err error) {
 	return err
 }
 
-// SetHosts changes the added lines of /etc/hosts in place.
+// SetHosts changes the added lines of /etc/hosts in place. With nil, a pod that has no such file gets none.
 func (s *Set) SetHosts(lines []string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if lines == nil && s.hosts == nil {
+		return nil
+	}
 	if s.hosts = append([]string{}, lines...); s.store == nil {
 		return nil
 	}

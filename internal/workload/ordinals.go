@@ -3,6 +3,8 @@ package workload
 import (
 	"cmp"
 	"slices"
+
+	"github.com/probe-agent/probe-agent/internal/sorting"
 )
 
 // ordinals is a StatefulSet's memory.
@@ -18,7 +20,8 @@ func (o ordinals) decide(s scene) (ordinals, Plan) {
 		o.settled = s.Revision
 	}
 	var plan Plan
-	highestFirst := slices.SortedFunc(slices.Values(s.pods), func(a, b Pod) int { return cmp.Compare(b.Index, a.Index) })
+	highestFirst := slices.Clone(s.pods)
+	sorting.Stable(highestFirst, func(a, b Pod) int { return cmp.Compare(b.Index, a.Index) })
 	isWanted := func(p Pod) bool { return p.Index >= s.FirstOrdinal && p.Index < s.FirstOrdinal+s.Replicas }
 	wanted := filter(highestFirst, isWanted)
 	whole := o.fill(s, wanted, &plan)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/probe-agent/probe-agent/internal/sorting"
 )
 
 // Pod is what decisions need to know of a pod that exists.
@@ -64,7 +66,8 @@ func expendable(pods []Pod, n int) []Pod {
 		}
 		return 0
 	}
-	sorted := slices.SortedStableFunc(slices.Values(pods), func(a, b Pod) int {
+	sorted := slices.Clone(pods)
+	sorting.Stable(sorted, func(a, b Pod) int {
 		return cmp.Or(rank(a)-rank(b), b.ReadySince.Compare(a.ReadySince), b.Restarts-a.Restarts, b.Created.Compare(a.Created))
 	})
 	return sorted[:max(n, 0)]

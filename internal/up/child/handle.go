@@ -1,6 +1,7 @@
 package child
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,12 +20,8 @@ import (
 // Command is the hidden command of `up` that calls Serve.
 const Command = "pod"
 
-const (
-	// orderBacklog is how many orders may wait. A child that lets more pile up is taken for dead.
-	orderBacklog = 128
-	// flushTime is how long an ended pod's output may wait for a stream that nobody reads.
-	flushTime = 2 * time.Second
-)
+// orderBacklog is how many orders may wait. A child that lets more pile up is taken for dead.
+const orderBacklog = 128
 
 // Observer is told what a child reports, on Run's goroutine.
 type Observer interface {
@@ -40,6 +37,9 @@ type Handle struct {
 	// condemned is closed to kill the child itself.
 	condemned chan struct{}
 	condemn   func()
+	// overdue is closed when a pod that was told to end has had its time, output and all.
+	overdue chan struct{}
+	expire  func()
 	// ended is closed when Run returns.
 	ended chan struct{}
 
@@ -52,8 +52,12 @@ type Handle struct {
 
 // NewHandle makes a Handle that takes orders at once, and passes them on when Run has started the child.
 func NewHandle() *Handle {
-	h := &Handle{orders: make(chan *order, orderBacklog), condemned: make(chan struct{}), ended: make(chan struct{}), questions: map[uint64]question{}}
+	h := &Handle{
+		orders: make(chan *order, orderBacklog), condemned: make(chan struct{}), overdue: make(chan struct{}),
+		ended: make(chan struct{}), questions: map[uint64]question{},
+	}
 	h.condemn = sync.OnceFunc(func() { close(h.condemned) })
+	h.expire = sync.OnceFunc(func() { close(h.overdue) })
 	return h
 }
 
@@ -78,14 +82,16 @@ func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observe
 		// What was sent can still be read. A fork that is stuck before its exec may hold the other ends open.
 		_, _ = control.CloseRead(), frames.CloseRead()
 	}()
-	copied, records := make(chan struct{}), newRecords()
+	backlogs, records := make(chan map[*outlet]*backlog), newRecords()
+	running, podEnded := context.WithCancel(context.Background())
 	go func() {
-		defer close(copied)
-		output.copyFrom(frames, records, h.ended)
+		left := output.copyFrom(frames, records, running.Done())
 		records.close()
+		backlogs <- left
 	}()
 
-	last := h.readReports(control, records, observer)
+	last := h.readReports(control, records, observer, podEnded)
+	podEnded()
 	records.endAnnouncements()
 	if !last.Last {
 		h.condemn()
@@ -97,14 +103,23 @@ func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observe
 	case last.Error != "":
 		err = errors.New(last.Error)
 	}
-	select {
-	case <-copied:
-	case <-time.After(flushTime):
-	}
+	h.flush(<-backlogs, observer)
 	if err != nil {
 		return "", err
 	}
 	return last.Status.Status.Phase, nil
+}
+
+// flush passes on the pod's last output, which is where an error would be.
+func (h *Handle) flush(backlogs map[*outlet]*backlog, observer Observer) {
+	dropped := 0
+	for to, left := range backlogs {
+		dropped += left.flush(to, h.overdue)
+	}
+	if dropped > 0 {
+		message := fmt.Sprintf("the last %d bytes of its output are dropped, since up's own is not being read", dropped)
+		observer.Event(pod.Event{Time: time.Now(), Kind: pod.EventNotice, Message: message, Warning: true})
+	}
 }
 
 func start(reaper *process.Reaper, podName string) (started *process.Child, control, frames *net.UnixConn, err error) {
@@ -159,7 +174,7 @@ func (h *Handle) sendOrders(conn net.Conn, setup *Setup) {
 }
 
 // readReports returns the last that it read.
-func (h *Handle) readReports(conn net.Conn, records *records, observer Observer) report {
+func (h *Handle) readReports(conn net.Conn, records *records, observer Observer, podEnded func()) report {
 	in := json.NewDecoder(conn)
 	for {
 		var r report
@@ -174,6 +189,8 @@ func (h *Handle) readReports(conn net.Conn, records *records, observer Observer)
 			observer.Event(*r.Event)
 		case r.Run != nil:
 			records.begin(*r.Run, observer)
+		case r.Ended:
+			podEnded()
 		}
 		if r.Last {
 			return r

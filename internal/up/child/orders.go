@@ -63,6 +63,7 @@ func (h *Handle) endWithin(how verb, limit time.Duration) {
 		select {
 		case <-time.After(limit):
 			h.condemn()
+			h.expire()
 		case <-h.ended:
 		}
 	}()

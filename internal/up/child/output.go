@@ -4,131 +4,131 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
-	"slices"
-	"sync"
+	"os"
+	"sync/atomic"
+	"time"
 )
 
-// Outlet is a stream that all pods share. It keeps their lines whole.
-type Outlet struct {
-	out  io.Writer
-	turn chan struct{}
+const (
+	// stallTime is how long an ended pod's output waits for a stream that takes nothing.
+	stallTime = 2 * time.Second
+	// mostHeld is how many bytes of an ended pod's output may wait. It is well above what its pipes and socket hold.
+	mostHeld = 16 << 20
+	// longestFrame is above the longest line.
+	longestFrame = 8 << 20
+)
+
+// outlet is a stream that all pods share. It keeps their lines whole, and while it is full it holds the apps up, as it would without `up`.
+type outlet struct {
+	// lines has no buffer, so a send returns only once all earlier ones are written.
+	lines  chan []byte
+	writes atomic.Uint64
 }
 
-// NewOutlet makes an Outlet. While out is full it holds the apps up, as it would without `up`.
-func NewOutlet(out io.Writer) *Outlet { return &Outlet{out: out, turn: make(chan struct{}, 1)} }
+// newOutlet starts a goroutine for the life of the process, since nothing can end a write that blocks.
+func newOutlet(out io.Writer) *outlet {
+	o := &outlet{lines: make(chan []byte)}
+	go func() {
+		for lines := range o.lines {
+			if len(lines) > 0 {
+				_, _ = out.Write(lines) // a closed stream loses them
+				o.writes.Add(1)
+			}
+		}
+	}()
+	return o
+}
 
-// write drops the lines if it is still waiting for its turn when abandoned is closed.
-func (o *Outlet) write(lines []byte, abandoned <-chan struct{}) {
-	select {
-	case o.turn <- struct{}{}:
-		_, _ = o.out.Write(lines) // a closed stream loses them
-		<-o.turn
-	case <-abandoned:
+// offer waits its turn for as long as the stream is being read.
+func (o *outlet) offer(lines []byte, abandoned <-chan struct{}) (taken bool) {
+	for {
+		writes := o.writes.Load()
+		select {
+		case o.lines <- lines:
+			return true
+		case <-abandoned:
+			return false
+		case <-time.After(stallTime):
+			if o.writes.Load() == writes {
+				return false
+			}
+		}
 	}
 }
 
 // Output is where pods' lines go.
-type Output struct{ Stdout, Stderr *Outlet }
+type Output struct{ stdout, stderr *outlet }
 
-// copyFrom passes frames on until they end.
-func (o Output) copyFrom(conn io.Reader, records *records, abandoned <-chan struct{}) {
-	// usualFrame is as much as a pod keeps between frames, and longestFrame is above the longest line.
-	const usualFrame, longestFrame = 64 << 10, 8 << 20
-	from := bufio.NewReader(conn)
-	var header [headerSize]byte
-	var data []byte
+// NewOutput makes the Output of a process.
+func NewOutput(stdout, stderr *os.File) Output {
+	first, _ := stdout.Stat()
+	second, _ := stderr.Stat()
+	if os.SameFile(first, second) {
+		both := newOutlet(stderr) // the log goes there too, and a file's own lock keeps it out of a long line
+		return Output{both, both}
+	}
+	return Output{newOutlet(stdout), newOutlet(stderr)}
+}
+
+// backlog is what an outlet has yet to take from a pod that has ended.
+type backlog struct {
+	lines         [][]byte
+	held, dropped int
+}
+
+// copyFrom passes frames on until they end. Once the pod has ended it waits for no outlet, since the child
+// would give up on its last output, and the records are behind it. It returns what is left for those that it used.
+func (o Output) copyFrom(conn io.Reader, records *records, podEnded <-chan struct{}) map[*outlet]*backlog {
+	from, left := bufio.NewReader(conn), map[*outlet]*backlog{}
 	for {
-		if _, err := io.ReadFull(from, header[:]); err != nil {
-			return
-		}
-		id := streamID{frameKind(header[0]), binary.BigEndian.Uint32(header[1:])}
-		length := int(min(binary.BigEndian.Uint32(header[5:]), longestFrame))
-		data = slices.Grow(data[:0], length)[:length]
-		if _, err := io.ReadFull(from, data); err != nil {
-			return
-		}
-		switch id.kind {
-		case stdoutLines:
-			o.Stdout.write(data, abandoned)
-		case stderrLines:
-			o.Stderr.write(data, abandoned)
-		default:
+		id, data, err := readFrame(from)
+		switch {
+		case err != nil:
+			return left
+		case id.kind != stdoutLines && id.kind != stderrLines:
 			records.write(id, data)
+			continue
 		}
-		if cap(data) > usualFrame {
-			data = nil
+		to := [...]*outlet{stdoutLines: o.stdout, stderrLines: o.stderr}[id.kind]
+		if left[to] == nil {
+			left[to] = &backlog{}
+		}
+		left[to].pass(data, to, podEnded)
+	}
+}
+
+func readFrame(from io.Reader) (id streamID, data []byte, err error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(from, header[:]); err != nil {
+		return id, nil, err
+	}
+	data = make([]byte, min(binary.BigEndian.Uint32(header[5:]), longestFrame))
+	_, err = io.ReadFull(from, data)
+	return streamID{frameKind(header[0]), binary.BigEndian.Uint32(header[1:])}, data, err
+}
+
+func (b *backlog) pass(lines []byte, to *outlet, podEnded <-chan struct{}) {
+	if b.held == 0 {
+		select {
+		case to.lines <- lines:
+			return
+		case <-podEnded:
 		}
 	}
-}
-
-type streamID struct {
-	kind frameKind
-	run  uint32
-}
-
-// records brings together a run's announcement and its frames, which come by different sockets.
-type records struct {
-	mu        sync.Mutex
-	announced *sync.Cond
-	// latest is the last run to have been announced. No more will be once over is set.
-	latest uint32
-	over   bool
-	open   map[streamID]io.WriteCloser
-}
-
-func newRecords() *records {
-	r := &records{open: map[streamID]io.WriteCloser{}}
-	r.announced = sync.NewCond(&r.mu)
-	return r
-}
-
-func (r *records) begin(announced run, observer Observer) {
-	// Frames wait behind an output that nobody reads, while restarts go on.
-	const mostOpen = 256
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.open) < mostOpen {
-		r.open[streamID{runStdout, announced.ID}], r.open[streamID{runStderr, announced.ID}] = observer.Output(announced.Container)
-	}
-	r.latest = announced.ID
-	r.announced.Broadcast()
-}
-
-// write closes the stream if there is no data.
-func (r *records) write(id streamID, data []byte) {
-	r.mu.Lock()
-	for r.latest < id.run && !r.over {
-		r.announced.Wait()
-	}
-	record := r.open[id]
-	if len(data) == 0 {
-		delete(r.open, id)
-	}
-	r.mu.Unlock()
-	switch {
-	case record == nil:
-	case len(data) == 0:
-		record.Close()
-	default:
-		_, _ = record.Write(data) // the store reports its own trouble
+	if b.held += len(lines); b.held > mostHeld {
+		b.dropped += len(lines)
+	} else {
+		b.lines = append(b.lines, lines)
 	}
 }
 
-func (r *records) endAnnouncements() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.over = true
-	r.announced.Broadcast()
-}
-
-// close follows the last write and the last announcement.
-func (r *records) close() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for !r.over {
-		r.announced.Wait()
+// flush returns once all is written, or with the number of bytes that never will be.
+func (b *backlog) flush(to *outlet, abandoned <-chan struct{}) (dropped int) {
+	flowing := true
+	for _, lines := range append(b.lines, nil) { // the last only waits for the others
+		if flowing = flowing && to.offer(lines, abandoned); !flowing {
+			b.dropped += len(lines)
+		}
 	}
-	for _, record := range r.open {
-		record.Close()
-	}
+	return b.dropped
 }

@@ -25,6 +25,7 @@ type supervisor struct {
 	secrets  *handlers.Secrets
 	local    *runtimes.Local
 	pod      *pod.Pod
+	names    nameWarning
 }
 
 // Serve runs the pod that the parent hands over, to its end.
@@ -55,6 +56,7 @@ func Serve() error {
 	go s.obey(orders)
 	finish := s.reporter.start(s.pod, stopSignals)
 	s.pod.Run()
+	s.reporter.send(report{Ended: true})
 	if err := s.local.Close(); err != nil {
 		s.reporter.warn(fmt.Errorf("cannot be sure that no descendant is left: %w", err))
 	}
@@ -76,7 +78,8 @@ func (s *supervisor) open(setup Setup, reaper *process.Reaper) (err error) {
 	env.Poller, _ = poll.New() // without one, probes only cost a little more
 
 	options := setup.LocalOptions()
-	options.Hosts, options.Warn = setup.Hosts, s.reporter.warn
+	s.names.reporter, s.names.matters = s.reporter, len(setup.Hosts) > 0
+	options.Hosts, options.Warn = setup.Hosts, s.names.warn
 	newFramer(os.Stdout).attach(&options, setup, s.reporter)
 	if s.local, err = runtimes.OpenLocal(setup.Pod, reaper, env, options); err != nil {
 		return err
@@ -117,6 +120,7 @@ func (s *supervisor) carryOut(o order) (answer report, err error) {
 	switch o.Verb {
 	case update:
 		s.secrets.Learn(o.Contents.Pod)
+		s.names.setHosts(o.Contents.Hosts)
 		err = errors.Join(s.local.Update(o.Contents.Pod), s.local.SetHosts(o.Contents.Hosts))
 	case terminate:
 		s.pod.Terminate()

@@ -30,7 +30,7 @@ type Settings struct {
 // Contents is what an edit can change in a pod that runs on: its files, its next environment, and the names that it resolves.
 type Contents struct {
 	Pod *spec.Pod
-	// Hosts are lines for /etc/hosts.
+	// Hosts are lines for /etc/hosts. With nil, the pod keeps the machine's.
 	Hosts []string
 }
 
@@ -103,6 +103,8 @@ type report struct {
 	Measurements *pod.Measurements `json:",omitempty"`
 	Error        string            `json:",omitempty"`
 	NotFound     bool              `json:",omitempty"`
+	// Ended is set when the pod has ended, and only its last output is to come.
+	Ended bool `json:",omitempty"`
 	// Last is set when the pod has ended and left nothing behind, or could not begin.
 	Last bool `json:",omitempty"`
 }

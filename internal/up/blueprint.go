@@ -1,0 +1,64 @@
+package up
+
+import (
+	"fmt"
+
+	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/workload"
+)
+
+// blueprint is one workload as one input has it. It never changes.
+type blueprint struct {
+	template *spec.Pod
+	// source has its ConfigMaps and Secrets.
+	source *manifest.Result
+	ports  ports
+	// goal lacks its revision. cron is set for a CronJob.
+	goal     workload.Goal
+	cron     *workload.CronGoal
+	warnings []string
+}
+
+func (b *blueprint) key() string { return b.template.Namespace + "/" + b.template.Workload() }
+
+// carriedOver is an outdated blueprint under a later input. It keeps the ConfigMaps and Secrets that have left
+// the input, as they would stay in a cluster: Kustomize renames one with each edit, and old pods may yet restart.
+func (b *blueprint) carriedOver(later *manifest.Result) *blueprint {
+	next := *b
+	next.source = later.Keeping(b.source, b.template)
+	if _, err := next.source.Instantiate(b.template, spec.Instance{}); err != nil {
+		return b // only the present templates were checked against the later input
+	}
+	return &next
+}
+
+func (b *blueprint) readCron(cron *spec.Cron) (problems spec.Problems) {
+	_, err := workload.ParseSchedule("@daily", cron.TimeZone)
+	problems = asProblems(err, cron.TimeZoneOrigin)
+	_, err = workload.ParseSchedule(cron.Schedule, "")
+	problems = append(problems, asProblems(err, cron.ScheduleOrigin)...)
+	schedule, _ := workload.ParseSchedule(cron.Schedule, cron.TimeZone)
+	b.cron = &workload.CronGoal{
+		Schedule: schedule, Suspended: cron.Suspend, StartingDeadline: cron.StartingDeadline,
+		Forbid: cron.Concurrency == spec.ForbidConcurrent, Replace: cron.Concurrency == spec.ReplaceConcurrent,
+	}
+	return problems
+}
+
+// keepToOnePod is for a workload with a port that cannot move. It warns if that changes anything.
+func (b *blueprint) keepToOnePod() {
+	asked, mend := b.goal, b.ports.fixed[0].mend()
+	b.goal = asked.OneAtATime()
+	switch {
+	case asked.MostAtOnce() > 1:
+		b.warnings = append(b.warnings, fmt.Sprintf("runs 1 pod, not %d, since %s", asked.MostAtOnce(), mend))
+	case asked.Manner == workload.Replicated && !asked.Recreate:
+		b.warnings = append(b.warnings, "stops its pod before it starts the next, since "+mend)
+	case b.cron != nil && !b.cron.Forbid && !b.cron.Replace:
+		b.warnings = append(b.warnings, "runs one Job at a time, since "+mend)
+	}
+	if b.cron != nil && !b.cron.Replace {
+		b.cron.Forbid = true
+	}
+}

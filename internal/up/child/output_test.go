@@ -1,0 +1,54 @@
+package child
+
+import (
+	"bytes"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(1) // fake timers on two threads can crash the race detector: go.dev/issue/78156
+	m.Run()
+}
+
+// slowStream takes a second over each write, and an hour once it has had its fill.
+type slowStream struct {
+	fill int
+	got  bytes.Buffer
+}
+
+func (s *slowStream) Write(data []byte) (int, error) {
+	if time.Sleep(time.Second); s.got.Len() >= s.fill {
+		time.Sleep(time.Hour)
+	}
+	return s.got.Write(data)
+}
+
+func TestAnEndedPodsOutputWaitsOnlyWhileItIsRead(t *testing.T) {
+	const lines = "123456789"
+	for fill, wantDropped := range map[int]int{len(lines): 0, 4: 4} {
+		synctest.Test(t, func(t *testing.T) {
+			var frames bytes.Buffer
+			for line := range strings.SplitSeq(lines, "") {
+				_, _ = io.WriteString(stream{newFramer(&frames), stdoutLines, 0}, line)
+			}
+			reader, ended, began := &slowStream{fill: fill}, make(chan struct{}), time.Now()
+			to := newOutlet(reader)
+			close(ended)
+			left := Output{to, to}.copyFrom(&frames, newRecords(), ended)
+			if waited := time.Since(began); waited > 0 {
+				t.Errorf("the child was held up for %s", waited)
+			}
+			dropped := left[to].flush(to, nil)
+			if got := reader.got.String(); got != lines[:fill] || dropped != wantDropped || time.Since(began) > time.Minute {
+				t.Errorf("after %s, %q is written and %d bytes are dropped", time.Since(began), got, dropped)
+			}
+			close(to.lines)
+			time.Sleep(2 * time.Hour)
+		})
+	}
+}

@@ -1,0 +1,77 @@
+package up
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/probe-agent/probe-agent/internal/process"
+	"github.com/probe-agent/probe-agent/internal/spec"
+)
+
+// portWarnings say where a template's ports will not work as they would in a cluster.
+func (b *blueprint) portWarnings(hasServices bool) (warnings []string) {
+	if number, found := b.portBarredInNamespace(); found {
+		const mend = "; choose a higher port, or run sysctl net.ipv4.ip_unprivileged_port_start=%[1]d"
+		if !b.forgoesNames() {
+			warnings = append(warnings, fmt.Sprintf("cannot listen on port %d from the user namespace that its volumes take"+mend, number))
+		} else if hasServices {
+			warnings = append(warnings, fmt.Sprintf("gets no names of Services, since it could not listen on port %d from the user namespace that they take"+mend, number))
+		}
+	}
+	for _, c := range b.template.AllContainers() {
+		for _, number := range b.ports.movable {
+			if slices.ContainsFunc(c.Actions(), func(a spec.Action) bool { return spellsOut(a, number) }) {
+				warnings = append(warnings, fmt.Sprintf("moves port %d, but an exec probe or hook of container %s has that number written out; use the port's variable", number, c.Name))
+			}
+			if names := c.PortVariables(number); len(names) > 1 {
+				warnings = append(warnings, fmt.Sprintf("moves port %d in each of %s; where an X_PORT is another program's, name its host in X_HOST", number, strings.Join(names, ", ")))
+			}
+		}
+	}
+	return warnings
+}
+
+// portBarredInNamespace finds a port that takes a privilege, where a pod's mounts would cost it that.
+func (b *blueprint) portBarredInNamespace() (number int, found bool) {
+	if len(b.ports.fixed) == 0 || !process.NeedsUserNamespace() {
+		return 0, false
+	}
+	unprivileged := 1024
+	if text, err := os.ReadFile("/proc/sys/net/ipv4/ip_unprivileged_port_start"); err == nil {
+		_, _ = fmt.Sscan(string(text), &unprivileged) // else the kernel's default stands
+	}
+	for _, fixed := range b.ports.fixed {
+		if fixed.number < unprivileged {
+			return fixed.number, true
+		}
+	}
+	return 0, false
+}
+
+// forgoesNames is for a pod that only /etc/hosts would put in a namespace, where it could not listen.
+func (b *blueprint) forgoesNames() bool {
+	_, barred := b.portBarredInNamespace()
+	return barred && !slices.ContainsFunc(b.template.AllContainers(), func(c *spec.Container) bool { return len(c.Mounts) > 0 })
+}
+
+// spellsOut reports whether a command has a port's number, alone or after a name for this machine.
+func spellsOut(action spec.Action, number int) bool {
+	separates := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".:-_", r)
+	}
+	for _, part := range action.Parts() {
+		if part.Exec == nil {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(strings.Join(part.Exec.Command, " "), separates) {
+			if host, found := strings.CutSuffix(":"+word, ":"+strconv.Itoa(number)); found && (spec.Endpoint{Host: strings.TrimPrefix(host, ":")}).IsLocal() {
+				return true
+			}
+		}
+	}
+	return false
+}
