@@ -18,7 +18,7 @@ import (
 
 func TestPodEndsOnItsStopSignal(t *testing.T) {
 	t.Parallel()
-	t.Run("C36 a forwarded QUIT", func(t *testing.T) {
+	t.Run("a forwarded QUIT", func(t *testing.T) {
 		t.Parallel()
 		p := runPod(t, `{name: app, command: [sh, -c, "trap 'exit 0' QUIT; echo up; IDLE"]}`)
 		runAwaitOutput(p.program, "up")

@@ -11,7 +11,7 @@ import (
 func newRunCommand(log *logFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] [-- COMMAND [ARG...]]",
-		Short: "Start the app too, and restart it as the kubelet would",
+		Short: "Start one pod, probe it, and restart it as the kubelet would",
 		Long: `Start a pod's containers as local processes, probe them, and restart them as the kubelet would.
 Fit to be PID 1. SIGTERM or SIGINT stops the pod gracefully, and a second SIGINT kills it.
 The exit status is the app's.`,

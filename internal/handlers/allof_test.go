@@ -31,7 +31,7 @@ func TestAllOf(t *testing.T) {
 
 	// A timeout might be excused, so it must not stand for a failure that cannot be.
 	got := awaitHint(t, spec.Action{AllOf: spec.AllOf{hung, absent}}, brief, "allOf[1]: the directory /no/such does not exist either; allOf[0]: it connected")
-	fails(reasonMissing, "allOf[1] (file:/no/such/beat): ").check(t, got)
+	fails(status.ReasonMissing, "allOf[1] (file:/no/such/beat): ").check(t, got)
 }
 
 func TestAllOfRunsItsPartsSideBySide(t *testing.T) {

@@ -20,7 +20,7 @@ func networkOutcome(err error, message string) Outcome {
 	if isOwnTrouble(err) {
 		return unknown(message)
 	}
-	return failure(networkReason(err), message)
+	return failure(NetworkReason(err), message)
 }
 
 // isOwnTrouble recognises running out of descriptors, local ports or memory, and a socket that is barred to the agent.
@@ -62,7 +62,8 @@ func markUnreachable(err error) error {
 	return err
 }
 
-func networkReason(err error) status.Reason {
+// NetworkReason classifies an error from a connection as a probe's failure would be.
+func NetworkReason(err error) status.Reason {
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
 	operation, isOperation := errors.AsType[*net.OpError](err)
 	switch {

@@ -13,11 +13,6 @@ import (
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-const (
-	reasonMissing status.Reason = "missing"
-	reasonStale   status.Reason = "stale"
-)
-
 type fileProbe struct {
 	spec    *spec.File
 	files   containerFiles
@@ -36,7 +31,7 @@ func (p *fileProbe) attempt(ctx context.Context) Outcome {
 	info, err := p.files.stat(ctx, path)
 	switch {
 	case isMissing(err):
-		return failure(reasonMissing, fmt.Sprintf("file %q does not exist", path)).
+		return failure(status.ReasonMissing, fmt.Sprintf("file %q does not exist", path)).
 			hinted(func(ctx context.Context) string { return p.files.missingDirectory(ctx, path) })
 	case errors.Is(err, errFileSystemHangs):
 		return failure(status.ReasonTimeout, fmt.Sprintf("file %q could not be looked at within %s", path, p.timeout)).
@@ -49,7 +44,7 @@ func (p *fileProbe) attempt(ctx context.Context) Outcome {
 		return success()
 	}
 	if age := p.beat.age(info.ModTime(), readingOf(now)); age > p.spec.MaxAge {
-		return failure(reasonStale, fmt.Sprintf("file %q has not changed in the last %s", path, p.spec.MaxAge)).
+		return failure(status.ReasonStale, fmt.Sprintf("file %q has not changed in the last %s", path, p.spec.MaxAge)).
 			hinted(func(context.Context) string { return staleHint(info.ModTime().Sub(now), age) })
 	}
 	return success()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/spec"
+	"github.com/probe-agent/probe-agent/internal/status"
 )
 
 func fileAction(path string, maxAge time.Duration) spec.Action {
@@ -22,20 +23,20 @@ func TestFileProbe(t *testing.T) {
 	dir := t.TempDir()
 	c := &spec.Container{WorkingDir: dir}
 	handler := environment(c).Probe(c, &spec.Probe{Action: fileAction("beat", time.Hour), Timeout: ample})
-	fails(reasonMissing, `file "beat" does not exist`).check(t, handler(t.Context()))
+	fails(status.ReasonMissing, `file "beat" does not exist`).check(t, handler(t.Context()))
 	path := writeFile(t, dir, "beat", "")
 	passes.check(t, handler(t.Context()))
 	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour)); err != nil {
 		t.Fatal(err)
 	}
-	fails(reasonStale, `file "beat" has not changed in the last 1h0m0s`).check(t, handler(t.Context()))
+	fails(status.ReasonStale, `file "beat" has not changed in the last 1h0m0s`).check(t, handler(t.Context()))
 	awaitHint(t, fileAction(path, time.Hour), ample, "it last changed 2h0m")
 	passes.check(t, handlerFor(fileAction(path, 0), ample)(t.Context()))
 	writeFile(t, dir, "beat", "again")
 	passes.check(t, handler(t.Context()))
 
 	awaitHint(t, fileAction(dir+"/no/beat", 0), ample, "the directory "+dir+"/no does not exist either")
-	fails(reasonMissing, "").check(t, awaitHint(t, fileAction(path+"/beat", 0), ample, path+" is not a directory"))
+	fails(status.ReasonMissing, "").check(t, awaitHint(t, fileAction(path+"/beat", 0), ample, path+" is not a directory"))
 }
 
 func TestSettingTheClockDoesNotAgeAHeartbeat(t *testing.T) {

@@ -118,7 +118,7 @@ func (c *httpClient) requestFailure(ctx context.Context, err error) Outcome {
 		return failure(status.ReasonRedirect, message(cause))
 	case ctx.Err() != nil && !isOwnTrouble(err):
 		return failure(status.ReasonTimeout, message("context deadline exceeded (Client.Timeout exceeded while awaiting headers)"))
-	case networkReason(err) == status.ReasonProtocol:
+	case NetworkReason(err) == status.ReasonProtocol:
 		return failure(status.ReasonProtocol, message(c.secrets.Hide(cause)))
 	default:
 		return networkOutcome(err, message(cause))

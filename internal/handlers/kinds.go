@@ -31,7 +31,7 @@ func kindOf(name spec.HandlerKind) kind {
 	case spec.KindGRPC:
 		return kind{newGRPCProbe, dialReasons(status.ReasonTLS, status.ReasonProtocol, status.ReasonStatus, status.ReasonNotServing), nil}
 	case spec.KindFile:
-		return kind{newFileProbe, []status.Reason{status.ReasonTimeout, reasonMissing, reasonStale, status.ReasonError}, nil}
+		return kind{newFileProbe, []status.Reason{status.ReasonTimeout, status.ReasonMissing, status.ReasonStale, status.ReasonError}, nil}
 	case spec.KindAllOf:
 		return kind{newAllOfProbe, reasonsOfParts(), nil}
 	default:

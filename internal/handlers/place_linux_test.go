@@ -39,7 +39,7 @@ func TestPathsAreTheContainers(t *testing.T) {
 		passes.check(t, attemptAt(t, place, tcpAction(spec.Endpoint{Socket: dir + "s"})))
 	}
 	// What only the agent has does not count.
-	fails(reasonMissing, "").check(t, attemptAt(t, place, fileAction(root+"/run/app/beat", 0)))
+	fails(status.ReasonMissing, "").check(t, attemptAt(t, place, fileAction(root+"/run/app/beat", 0)))
 	fails(status.ReasonRefused, "").check(t, attemptAt(t, place, tcpAction(spec.Endpoint{Socket: root + "/run/app/s"})))
 
 	for _, action := range []spec.Action{fileAction("/beat", 0), tcpAction(spec.Endpoint{Socket: "/s"})} {

@@ -40,11 +40,16 @@ func ManifestsAt(path string) (files []string, err error) {
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		name := entry.Name()
-		if !entry.IsDir() && name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
+		if !entry.IsDir() && name[0] != '.' && IsManifestName(name) {
 			files = append(files, filepath.Join(path, name))
 		}
 	}
 	return files, err
+}
+
+// IsManifestName goes by how a file's name ends.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".kyaml"}, strings.ToLower(filepath.Ext(name)))
 }
 
 func (in *Input) readFile(name string) (source manifest.Source, err error) {

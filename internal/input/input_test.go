@@ -27,7 +27,7 @@ func podNamed(name string) string {
 
 func TestADirectoryAndRepeatedWorkloads(t *testing.T) {
 	dir := directoryOf(t, map[string]string{
-		"a.yaml": podNamed("a"), "b.YML": podNamed("b"), "c.json": podNamed("c"), ".#a.yaml": "{", "a.yaml~": "{", "README.md": "{",
+		"a.kyaml": podNamed("a"), "b.YML": podNamed("b"), "c.json": podNamed("c"), ".#a.yaml": "{", "a.yaml~": "{", "README.md": "{",
 	})
 	in := Input{Files: []string{dir}, Host: spec.DefaultHost, Workloads: []string{"c", "Pod/a", "a"}}
 	pods, _, err := in.All()

@@ -53,7 +53,7 @@ func Handler(sources Sources) http.Handler {
 	// promhttp would add 0.3 MiB to the binary, and its compressor a megabyte of memory, to save a few kilobytes.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		families, _ := registry.Gather() // one bad series must not cost the rest
-		format := expfmt.Negotiate(r.Header)
+		format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...)
 		w.Header().Set("Content-Type", string(format))
 		encoder := expfmt.NewEncoder(w, format)
 		for _, family := range families {

@@ -84,5 +84,5 @@ const (
 )
 
 // Observer is told of each event, in order, with the pod locked. It must return at once, and must not
-// call the pod. A reader that does I/O goes behind a Queue.
+// call the pod. A reader that does I/O needs a bounded queue of its own.
 type Observer func(Event)

@@ -67,12 +67,6 @@ func TestEventStream(t *testing.T) {
 		h.want("the evidence", logs.FilterMessage("evidence").All()[0].ContextMap()["output"], `one\n\x1b[2Jtwo`)
 		h.want("the restart's hint", h.Status().Restarts[0].Attempts[0].Hint, "port 81 is listening")
 	})
-	scenario(t, "a reader that never reads holds up nothing", func(t *testing.T) {
-		queue := pod.NewQueue(2)
-		h := run(t, yaml, hinting, observedBy(queue.Observe))
-		h.at(6).wantRestarts("app", 1)
-		h.want("the queue", []any{len(queue.Events()), queue.Dropped() > 0}, []any{2, true})
-	})
 }
 
 func TestANewAgentCarriesOn(t *testing.T) {

@@ -3,6 +3,7 @@ package pod
 import (
 	"fmt"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -22,9 +23,9 @@ func (p *probe) outlookLocked() string {
 	case !p.activeLocked():
 		return "waits for startup"
 	case tally.Verdict == status.StateFailure, kind == spec.Readiness && tally.Verdict == status.StateWaiting:
-		return count(max(p.spec.SuccessThreshold-tally.Successes, 1), "success", "successes") + " to pass"
+		return safetext.Count(max(p.spec.SuccessThreshold-tally.Successes, 1), "success", "successes") + " to pass"
 	default:
-		return count(max(p.spec.FailureThreshold-tally.Failures, 1), "failure", "failures") + " to " + consequenceText(consequence)
+		return safetext.Count(max(p.spec.FailureThreshold-tally.Failures, 1), "failure", "failures") + " to " + consequenceText(consequence)
 	}
 }
 
@@ -41,13 +42,6 @@ func consequenceText(c status.Consequence) string {
 	default:
 		return string(c)
 	}
-}
-
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }
 
 func inARow(n int) string {

@@ -92,7 +92,7 @@ func TestVerdicts(t *testing.T) {
 		h.at(10).wantReady(false)
 		h.want("started", h.container("app").Started, false)
 		for _, p := range h.Status().Probes {
-			h.want("the standing of "+string(p.Type), []any{p.State, p.ConsecutiveSuccesses, p.ConsecutiveFailures}, []any{status.StateWaiting, 0, 0})
+			h.want("the state of "+string(p.Type), []any{p.State, p.ConsecutiveSuccesses, p.ConsecutiveFailures}, []any{status.StateWaiting, 0, 0})
 		}
 		h.at(15).wantTimes("app startup", 2, 4, 6, 11, 13, 15)
 		h.wantReady(true)

@@ -23,7 +23,7 @@ type ProbeName struct {
 	Type      spec.ProbeType
 }
 
-func (n ProbeName) String() string { return n.Container + "/" + string(n.Type) }
+func (n ProbeName) String() string { return spec.RelayName(n.Container, n.Type) }
 
 // ParseProbeName reads CONTAINER/TYPE.
 func ParseProbeName(text string) (ProbeName, error) {

@@ -75,7 +75,7 @@ func TestSignals(t *testing.T) {
 		script script
 		ends   bool
 	}{
-		"C36 status 0": {script{drains: 3}, true}, "death by QUIT": {script{code: 131}, true},
+		"status 0": {script{drains: 3}, true}, "death by QUIT": {script{code: 131}, true},
 		"an error": {script{code: 2}, false}, "status 0 after the grace period": {script{deaf: true, lasts: 12}, false},
 	} {
 		scenario(t, fmt.Sprintf("after a forwarded QUIT, %s ends the pod: %t", name, test.ends), func(t *testing.T) {

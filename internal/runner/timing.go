@@ -125,3 +125,11 @@ func after(start time.Duration, steps int, step time.Duration) time.Duration {
 	}
 	return start + time.Duration(steps)*step
 }
+
+// RoundUp gives a time that Kubernetes's fields can hold: whole seconds, with room for one more in 32 bits.
+func RoundUp(d time.Duration) time.Duration {
+	return (min(d, (math.MaxInt32-1)*time.Second) + time.Second - 1).Truncate(time.Second)
+}
+
+// WholeSeconds is RoundUp, as a manifest writes it.
+func WholeSeconds(d time.Duration) int { return int(RoundUp(d) / time.Second) }

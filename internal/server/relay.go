@@ -23,7 +23,7 @@ type relayingHealth struct {
 // Check reports a failure as an error, since the kubelet copies an error's description into its event,
 // and has no words for NOT_SERVING.
 func (h relayingHealth) Check(ctx context.Context, request *healthpb.HealthCheckRequest) (*healthpb.HealthCheckResponse, error) {
-	name, relayed := strings.CutPrefix(request.GetService(), "relay/")
+	name, relayed := strings.CutPrefix(request.GetService(), spec.RelayPrefix)
 	if !relayed {
 		return h.HealthServer.Check(ctx, request)
 	}

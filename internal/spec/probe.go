@@ -46,3 +46,9 @@ type Hook struct {
 	// Timeout is set for onProbeFailure alone.
 	Timeout time.Duration
 }
+
+// RelayPrefix and a RelayName make the gRPC service by which a kubelet asks for an attempt.
+const RelayPrefix = "relay/"
+
+// RelayName names a probe as --relay does.
+func RelayName(container string, t ProbeType) string { return container + "/" + string(t) }

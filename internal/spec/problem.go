@@ -1,8 +1,13 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
+
+	"github.com/probe-agent/probe-agent/internal/sorting"
 )
 
 // Position is a place in the input. Line is 0 for input that has no lines, such as a flag.
@@ -47,4 +52,21 @@ func (ps Problems) Error() string {
 		lines[i] = p.String()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// InReadingOrder sorts problems by place, those of a whole file last, and drops repeats.
+// Files go in the order given, or else by name.
+func InReadingOrder(problems []Problem, files ...string) []Problem {
+	rank := make(map[string]int, len(files))
+	for i, file := range files {
+		rank[file] = i
+	}
+	sorting.Stable(problems, func(a, b Problem) int {
+		p, q := a.Origin, b.Origin
+		return cmp.Or(
+			cmp.Compare(rank[p.File], rank[q.File]), cmp.Compare(p.File, q.File),
+			cmp.Compare(cmp.Or(p.Line, math.MaxInt), cmp.Or(q.Line, math.MaxInt)), cmp.Compare(p.Column, q.Column),
+		)
+	})
+	return slices.Compact(problems)
 }

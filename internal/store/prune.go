@@ -8,8 +8,8 @@ import (
 	"github.com/probe-agent/probe-agent/internal/sorting"
 )
 
-// Locked: makeRoom takes from the container that has most, so that a chatty one costs the others nothing.
-func (s *space) makeRoom(size int64) error {
+// makeRoomLocked takes from the container that has most, so that a chatty one costs the others nothing.
+func (s *space) makeRoomLocked(size int64) error {
 	for s.used+size > s.limit.Load() {
 		var largest string
 		var most int64
@@ -19,10 +19,10 @@ func (s *space) makeRoom(size int64) error {
 			}
 		}
 		// Once containers are down to a few files, it is the number of pods that takes the room.
-		if gone := len(s.gonePods()); most < s.partSize() && gone > 0 {
-			s.pruneGonePods(gone - 1)
+		if gone := len(s.gonePodsLocked()); most < s.partSize() && gone > 0 {
+			s.pruneGonePodsLocked(gone - 1)
 		} else if most > 0 {
-			s.removeFile(largest, s.containers[largest].leastNeeded())
+			s.removeFileLocked(largest, s.containers[largest].leastNeeded())
 		} else {
 			return errNoRoom
 		}
@@ -40,12 +40,12 @@ func (s *space) shrink() bool {
 	}
 	diskSize, _ := s.dir.disk()
 	before := s.used
-	s.limit.Store(max(s.used*3/4, min(MinMaxSize, cmp.Or(diskSize/2, MinMaxSize))))
-	return s.makeRoom(0) == nil && s.used < before
+	s.limit.Store(max(s.used*3/4, min(minMaxSize, cmp.Or(diskSize/2, minMaxSize))))
+	return s.makeRoomLocked(0) == nil && s.used < before
 }
 
-// Locked: regrow follows a disk that has room again.
-func (s *space) regrow() {
+// regrowLocked follows a disk that has room again.
+func (s *space) regrowLocked() {
 	if limit := s.limit.Load(); limit < s.maxSize {
 		_, free := s.dir.disk()
 		s.limit.Store(min(max(limit, (s.used+free)*3/4), s.maxSize))
@@ -65,16 +65,15 @@ func (c *containerFiles) leastNeeded() int {
 	return 0
 }
 
-// Locked.
-func (s *space) removeFile(dir string, i int) {
+func (s *space) removeFileLocked(dir string, i int) {
 	c := s.containers[dir]
 	_ = s.dir.Remove(path.Join(dir, c.files[i].name())) // it may never have been written
 	c.used, s.used = c.used-c.files[i].size, s.used-c.files[i].size
 	c.files = slices.Delete(c.files, i, i+1)
 }
 
-// Locked: gonePods gives the snapshots of those that no longer exist, oldest first.
-func (s *space) gonePods() (names []string) {
+// gonePodsLocked gives the snapshots of those that no longer exist, oldest first.
+func (s *space) gonePodsLocked() (names []string) {
 	for name := range s.snapshots {
 		if name != overviewFile && !s.isLive(path.Dir(name)) {
 			names = append(names, name)
@@ -84,9 +83,8 @@ func (s *space) gonePods() (names []string) {
 	return names
 }
 
-// Locked.
-func (s *space) pruneGonePods(keep int) {
-	gone := s.gonePods()
+func (s *space) pruneGonePodsLocked(keep int) {
+	gone := s.gonePodsLocked()
 	for _, name := range gone[:max(len(gone)-keep, 0)] {
 		pod := path.Dir(name)
 		_ = s.dir.RemoveAll(pod) // nothing more can be done about it

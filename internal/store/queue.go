@@ -69,8 +69,7 @@ func (q *queue) swap(written batch) batch {
 	return full
 }
 
-// Locked.
-func (q *queue) add(i item) {
+func (q *queue) addLocked(i item) {
 	q.waiting.items = append(q.waiting.items, i)
 	signal(q.wake)
 }
@@ -83,7 +82,7 @@ func (q *queue) addRun(dir string) *run {
 		return nil
 	}
 	r := &run{dir: dir, openStreams: 2}
-	q.add(item{kind: itemBegin, run: r})
+	q.addLocked(item{kind: itemBegin, run: r})
 	return r
 }
 
@@ -95,7 +94,7 @@ func (q *queue) addRestart(dir string, restart *storedRestart) {
 		q.waiting.lost = true
 		return
 	}
-	q.add(item{kind: itemRestart, dir: dir, restart: restart})
+	q.addLocked(item{kind: itemRestart, dir: dir, restart: restart})
 }
 
 // size is about what a restart holds on to.
@@ -116,17 +115,17 @@ func (s *stream) Write(p []byte) (int, error) {
 	q, at := s.queue, time.Now()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.awaitRoom() {
+	if !q.awaitRoomLocked() {
 		q.waiting.lost = true
 		return len(p), nil
 	}
 	q.waiting.bytes = append(q.waiting.bytes, p...)
-	q.add(item{kind: itemWrite, run: s.run, stream: s.name, at: at, length: len(p)})
+	q.addLocked(item{kind: itemWrite, run: s.run, stream: s.name, at: at, length: len(p)})
 	return len(p), nil
 }
 
-// Locked: awaitRoom lets go of the lock while it waits.
-func (q *queue) awaitRoom() bool {
+// awaitRoomLocked lets go of the lock while it waits.
+func (q *queue) awaitRoomLocked() bool {
 	var timeout <-chan time.Time
 	for len(q.waiting.bytes) >= batchBytes || len(q.waiting.items) >= batchItems {
 		if q.waiting.lost {
@@ -155,7 +154,7 @@ func (s *stream) Close() error {
 	if s.run != nil {
 		s.queue.mu.Lock()
 		defer s.queue.mu.Unlock()
-		s.queue.add(item{kind: itemEnd, run: s.run})
+		s.queue.addLocked(item{kind: itemEnd, run: s.run})
 		s.run = nil
 	}
 	return nil

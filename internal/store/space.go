@@ -87,26 +87,25 @@ func (s *space) survey(dir *directory) {
 	clear(s.snapshots)
 	_ = fs.WalkDir(dir.FS(), podsDir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			s.takeStock(name)
+			s.takeStockLocked(name)
 		}
 		return nil // what can't be read can't be removed either
 	})
-	s.takeStock(overviewFile)
+	s.takeStockLocked(overviewFile)
 }
 
-// Locked.
-func (s *space) takeStock(name string) {
+func (s *space) takeStockLocked(name string) {
 	info, err := s.dir.Lstat(name)
 	switch f, isRunFile := parseRunFile(path.Base(name)); {
 	case err != nil:
 	case path.Ext(name) == tempSuffix:
 		_ = s.dir.Remove(name) // it is in nobody's way
 	case isRunFile:
-		c := s.container(path.Dir(name))
+		c := s.containerLocked(path.Dir(name))
 		c.nextRun = max(c.nextRun, f.run+1)
-		s.setSize(c, f, info.Size())
+		s.setSizeLocked(c, f, info.Size())
 	case path.Base(name) == statusFile, name == overviewFile:
-		s.setSnapshot(name, snapshotFile{info.Size(), info.ModTime()})
+		s.setSnapshotLocked(name, snapshotFile{info.Size(), info.ModTime()})
 	}
 }
 
@@ -126,8 +125,7 @@ func (s *space) isLive(pod string) bool {
 	return s.live[pod] > 0
 }
 
-// Locked.
-func (s *space) container(dir string) *containerFiles {
+func (s *space) containerLocked(dir string) *containerFiles {
 	if s.containers[dir] == nil {
 		s.containers[dir] = &containerFiles{}
 		s.used += containerOverhead
@@ -139,7 +137,7 @@ func (s *space) container(dir string) *containerFiles {
 func (s *space) beginRun(dir string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.container(dir)
+	c := s.containerLocked(dir)
 	c.nextRun, c.running = c.nextRun+1, true
 	return c.nextRun - 1
 }
@@ -148,7 +146,7 @@ func (s *space) beginRun(dir string) int {
 func (s *space) endRun(dir string, again bool) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.container(dir)
+	c := s.containerLocked(dir)
 	if !c.running && !again {
 		c.nextRun++
 	}
@@ -164,7 +162,7 @@ func (c *containerFiles) find(f runFile) (int, bool) {
 func (s *space) has(dir string, f runFile) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, found := s.container(dir).find(f)
+	_, found := s.containerLocked(dir).find(f)
 	return found
 }
 
@@ -172,15 +170,15 @@ func (s *space) has(dir string, f runFile) bool {
 func (s *space) add(dir string, f runFile, size int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.regrow()
-	c := s.container(dir)
+	s.regrowLocked()
+	c := s.containerLocked(dir)
 	for len(c.files) > 0 && c.files[0].run <= f.run-maxRuns {
-		s.removeFile(dir, 0)
+		s.removeFileLocked(dir, 0)
 	}
-	if err := s.makeRoom(blocks(size)); err != nil {
+	if err := s.makeRoomLocked(blocks(size)); err != nil {
 		return err
 	}
-	s.setSize(s.container(dir), f, size)
+	s.setSizeLocked(s.containerLocked(dir), f, size)
 	return nil
 }
 
@@ -188,12 +186,11 @@ func (s *space) add(dir string, f runFile, size int64) error {
 func (s *space) resize(dir string, f runFile, size int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.setSize(s.container(dir), f, size)
-	return s.makeRoom(0)
+	s.setSizeLocked(s.containerLocked(dir), f, size)
+	return s.makeRoomLocked(0)
 }
 
-// Locked.
-func (s *space) setSize(c *containerFiles, f runFile, size int64) {
+func (s *space) setSizeLocked(c *containerFiles, f runFile, size int64) {
 	i, found := c.find(f)
 	if !found {
 		c.files = slices.Insert(c.files, i, sizedFile{runFile: f})
@@ -206,7 +203,7 @@ func (s *space) setSize(c *containerFiles, f runFile, size int64) {
 func (s *space) forSnapshot(name string, size int, write func() error) error {
 	extra := blocks(int64(size))
 	s.mu.Lock()
-	err := s.makeRoom(extra)
+	err := s.makeRoomLocked(extra)
 	s.used += extra
 	s.mu.Unlock()
 	if err == nil {
@@ -215,14 +212,13 @@ func (s *space) forSnapshot(name string, size int, write func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.used -= extra; err == nil {
-		s.setSnapshot(name, snapshotFile{int64(size), time.Now()})
-		s.pruneGonePods(maxGonePods)
+		s.setSnapshotLocked(name, snapshotFile{int64(size), time.Now()})
+		s.pruneGonePodsLocked(maxGonePods)
 	}
 	return err
 }
 
-// Locked.
-func (s *space) setSnapshot(name string, f snapshotFile) {
+func (s *space) setSnapshotLocked(name string, f snapshotFile) {
 	f.size = blocks(f.size) + blockSize // with its directory
 	s.used += f.size - s.snapshots[name].size
 	s.snapshots[name] = f

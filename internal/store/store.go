@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// DefaultMaxSize and MinMaxSize are in bytes.
+	// DefaultMaxSize is in bytes.
 	DefaultMaxSize = 100 << 20
-	MinMaxSize     = 1 << 20
+	minMaxSize     = 1 << 20
 
 	// retryPause is how soon a write that failed is made again.
 	retryPause = time.Second
@@ -57,7 +57,7 @@ func Open(options Options, log *zap.Logger) (*Store, error) {
 	if options.Dir == "" {
 		return nil, nil
 	}
-	if options.MaxSize < MinMaxSize {
+	if options.MaxSize < minMaxSize {
 		return nil, fmt.Errorf("--state.max-size is %d bytes; must be at least 1MiB", options.MaxSize)
 	}
 	s := &Store{options: options, log: log, queue: newQueue(), space: newSpace(options.MaxSize), snapshots: newSnapshots()}
