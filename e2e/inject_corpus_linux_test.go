@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -18,10 +17,10 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// injectShared finds a file of the reference material, which lies beside the repository.
+// injectShared finds a file of the reference material, which is not in the repository.
 func injectShared(t *testing.T, name string) string {
 	t.Helper()
-	path := filepath.Join(cmp.Or(os.Getenv("E2E_SHARED"), deployRepoPath(t, "../shared")), name)
+	path := filepath.Join(os.Getenv("E2E_SHARED"), name)
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("%v; set E2E_SHARED to the directory that has it", err)
 	}

@@ -14,8 +14,6 @@ import (
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-const configVariable = input.ConfigVariable
-
 // inputFlags say which probes a command is about.
 type inputFlags struct {
 	flags            *pflag.FlagSet

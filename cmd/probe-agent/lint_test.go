@@ -5,11 +5,13 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/probe-agent/probe-agent/internal/input"
 )
 
 func TestLintExitStatus(t *testing.T) {
 	// One warning, liveness-single-failure, and one note.
-	t.Setenv(configVariable, "livenessProbe: {exec: {command: [check]}, failureThreshold: 1}")
+	t.Setenv(input.ConfigVariable, "livenessProbe: {exec: {command: [check]}, failureThreshold: 1}")
 	for args, want := range map[string]struct {
 		fails  bool
 		output string

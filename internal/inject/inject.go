@@ -15,7 +15,6 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/edit"
 	"github.com/probe-agent/probe-agent/internal/manifest"
-	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -92,7 +91,7 @@ func (r *Result) filter(source manifest.Source, options Options) (output, error)
 				r.DefaultImages++
 			}
 		}
-		problems, r.Warnings = append(problems, inOrder(w.refusals)...), append(r.Warnings, inOrder(w.warnings)...)
+		problems, r.Warnings = append(problems, spec.InReadingOrder(w.refusals)...), append(r.Warnings, spec.InReadingOrder(w.warnings)...)
 	}
 	if len(problems) > 0 {
 		return output{}, problems
@@ -121,13 +120,6 @@ func checkReadable(in *edit.File, out manifest.Source) error {
 	root := in.Documents()[max(document, 0)]
 	origin.Position = cmp.Or(root.At(origin.Field), root).Position()
 	return spec.Problems{{Origin: origin, Message: "is shared with a probe that inject changes, and would be left outside any container; write the probe in its container"}}
-}
-
-func inOrder(problems []spec.Problem) []spec.Problem {
-	sorting.Stable(problems, func(a, b spec.Problem) int {
-		return cmp.Or(a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
-	})
-	return slices.Compact(problems)
 }
 
 // join makes one stream of several files, which takes one encoding and, unless all are JSON, separators.

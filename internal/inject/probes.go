@@ -1,7 +1,6 @@
 package inject
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -36,10 +35,8 @@ type placedAction struct {
 	origin spec.Origin
 }
 
-func relayName(container string, probe spec.ProbeType) string { return container + "/" + string(probe) }
-
 func relayService(container string, probe spec.ProbeType) string {
-	return "relay/" + relayName(container, probe)
+	return spec.RelayPrefix + spec.RelayName(container, probe)
 }
 
 // watches shares out the probes between the kubelet and the sidecar, and refuses what neither can do.
@@ -155,11 +152,8 @@ func (w *workload) handOver(watch watch, port int) {
 
 // kubeletCopy has whole seconds, and one more for the sidecar to say why an attempt timed out.
 func kubeletCopy(p *spec.Probe) *spec.Probe {
-	roundUp := func(d time.Duration) time.Duration {
-		return (min(d, (math.MaxInt32-1)*time.Second) + time.Second - 1).Truncate(time.Second)
-	}
 	copied := *p
-	copied.InitialDelay, copied.Period, copied.Timeout = roundUp(p.InitialDelay), roundUp(p.Period), roundUp(p.Timeout)+time.Second
+	copied.InitialDelay, copied.Period, copied.Timeout = runner.RoundUp(p.InitialDelay), runner.RoundUp(p.Period), runner.RoundUp(p.Timeout)+time.Second
 	return &copied
 }
 

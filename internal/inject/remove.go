@@ -73,7 +73,7 @@ func (w *workload) readConfig(sidecar *spec.Container) *edit.Node {
 func (w *workload) restore(c *spec.Container, configured *edit.Node) {
 	container := w.at(c.Origin)
 	for _, p := range c.Probes() {
-		if p.GRPC == nil || !strings.HasPrefix(p.GRPC.Service, "relay/") || !strings.HasSuffix(p.GRPC.Service, "/"+string(p.Type)) {
+		if p.GRPC == nil || !strings.HasPrefix(p.GRPC.Service, spec.RelayPrefix) || !strings.HasSuffix(p.GRPC.Service, "/"+string(p.Type)) {
 			continue
 		}
 		if original := configured.Get(p.Type.Key()); original.IsMapping() {

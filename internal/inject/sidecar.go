@@ -71,7 +71,7 @@ func (s sidecar) args() *edit.Node {
 	}
 	for _, watch := range s.watches {
 		for _, p := range watch.relayed {
-			args = append(args, "--relay="+relayName(watch.container.Name, p.Type))
+			args = append(args, "--relay="+spec.RelayName(watch.container.Name, p.Type))
 		}
 	}
 	list := edit.List()

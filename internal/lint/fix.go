@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/edit"
+	"github.com/probe-agent/probe-agent/internal/runner"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -52,7 +53,7 @@ func replaceDelayWith(startup *spec.Probe) fix {
 				probe.Set(key, liveness.Get(key).Clone())
 			}
 		}
-		probe.With("periodSeconds", edit.Int(wholeSeconds(startup.Period))).With("failureThreshold", edit.Int(startup.FailureThreshold))
+		probe.With("periodSeconds", edit.Int(runner.WholeSeconds(startup.Period))).With("failureThreshold", edit.Int(startup.FailureThreshold))
 		container.SetBefore("startupProbe", probe, "livenessProbe")
 	}
 }
@@ -61,13 +62,13 @@ func replaceDelayWith(startup *spec.Probe) fix {
 func (s subject) addDrain(grace time.Duration) fix {
 	const key = "terminationGracePeriodSeconds"
 	return func(container, podSpec *edit.Node) {
-		container.Ensure("lifecycle").Set("preStop", edit.Map().With("sleep", edit.Map().With("seconds", edit.Int(wholeSeconds(drainTime)))))
+		container.Ensure("lifecycle").Set("preStop", edit.Map().With("sleep", edit.Map().With("seconds", edit.Int(runner.WholeSeconds(drainTime)))))
 		if grace != s.pod.GracePeriod {
-			podSpec.SetBefore(key, edit.Int(wholeSeconds(grace)), "containers")
+			podSpec.SetBefore(key, edit.Int(runner.WholeSeconds(grace)), "containers")
 		}
 		for _, p := range s.Probes() {
 			if p.GracePeriod > 0 {
-				container.Get(p.Type.Key()).Set(key, edit.Int(wholeSeconds(afterDrain(p.GracePeriod))))
+				container.Get(p.Type.Key()).Set(key, edit.Int(runner.WholeSeconds(afterDrain(p.GracePeriod))))
 			}
 		}
 	}

@@ -14,8 +14,6 @@ import (
 // sidecar knows it, or nil if its configuration is not in the manifest.
 type relay map[string]*spec.Probe
 
-func relayName(container string, t spec.ProbeType) string { return container + "/" + string(t) }
-
 func findRelay(pod *spec.Pod) relay {
 	offered := relay{}
 	for _, c := range pod.AllContainers() {
@@ -60,7 +58,7 @@ func configuredProbes(sidecar *spec.Container) relay {
 	for _, pod := range config.Pods {
 		for _, c := range pod.AllContainers() {
 			for _, p := range c.Probes() {
-				probes[relayName(c.Name, p.Type)] = p
+				probes[spec.RelayName(c.Name, p.Type)] = p
 			}
 		}
 	}
@@ -72,11 +70,11 @@ func relayAsked(a spec.Action) (string, bool) {
 	if a.GRPC == nil {
 		return "", false
 	}
-	return strings.CutPrefix(a.GRPC.Service, "relay/")
+	return strings.CutPrefix(a.GRPC.Service, spec.RelayPrefix)
 }
 
 func (r relay) has(container string, t spec.ProbeType) bool {
-	_, offered := r[relayName(container, t)]
+	_, offered := r[spec.RelayName(container, t)]
 	return offered
 }
 

@@ -38,7 +38,7 @@ func preStopUsesGrace(s subject) []remark {
 	return s.at("lifecycle.preStop",
 		fmt.Sprintf("preStop sleeps %s of %s grace period of %s, so the app gets only %s between the stop signal and SIGKILL",
 			seconds(sleep), owner, seconds(grace), seconds(max(grace-sleep, runner.MinimumGrace))),
-		fmt.Sprintf("shorten the sleep, or raise %s terminationGracePeriodSeconds to %d", owner, wholeSeconds(sleep+spec.DefaultGracePeriod)))
+		fmt.Sprintf("shorten the sleep, or raise %s terminationGracePeriodSeconds to %d", owner, runner.WholeSeconds(sleep+spec.DefaultGracePeriod)))
 }
 
 // sleepTime is how long an action certainly sleeps. What stands in a loop or a branch is not counted.
@@ -83,9 +83,9 @@ func noPreStop(s subject) []remark {
 		return nil
 	}
 	grace := s.graceForDrain()
-	mend := fmt.Sprintf("add lifecycle: {preStop: {sleep: {seconds: %d}}}", wholeSeconds(drainTime))
+	mend := fmt.Sprintf("add lifecycle: {preStop: {sleep: {seconds: %d}}}", runner.WholeSeconds(drainTime))
 	if grace != s.pod.GracePeriod {
-		mend += fmt.Sprintf(", and raise terminationGracePeriodSeconds to %d", wholeSeconds(grace))
+		mend += fmt.Sprintf(", and raise terminationGracePeriodSeconds to %d", runner.WholeSeconds(grace))
 	}
 	return s.fixAt("lifecycle",
 		fmt.Sprintf("the stop signal comes while traffic is still routed to port %d, so a rollout drops requests unless the app goes on serving for a few of its %s of grace",

@@ -24,13 +24,13 @@ func timeoutExceedsPeriod(s subject) (remarks []remark) {
 
 // startupProbeFor has the times of a startup probe that makes the liveness check, and allows at least the given time.
 func startupProbeFor(liveness *spec.Probe, allowed time.Duration) *spec.Probe {
-	p := &spec.Probe{Type: spec.Startup, Timeout: liveness.Timeout, Period: time.Duration(max(5, wholeSeconds(liveness.Timeout))) * time.Second}
+	p := &spec.Probe{Type: spec.Startup, Timeout: liveness.Timeout, Period: time.Duration(max(5, runner.WholeSeconds(liveness.Timeout))) * time.Second}
 	p.FailureThreshold = runner.ThresholdToStart(p, allowed)
 	return p
 }
 
 func addStartupProbe(p *spec.Probe) string {
-	return fmt.Sprintf("add a startupProbe with the liveness check, periodSeconds: %d and failureThreshold: %d", wholeSeconds(p.Period), p.FailureThreshold)
+	return fmt.Sprintf("add a startupProbe with the liveness check, periodSeconds: %d and failureThreshold: %d", runner.WholeSeconds(p.Period), p.FailureThreshold)
 }
 
 // wantedStartupTime is half as much again as the app needs, since starts are slowest when a node is busiest.
@@ -74,8 +74,8 @@ func startExceedsDeadline(s subject) []remark {
 			return nil
 		}
 		return s.at(field,
-			fmt.Sprintf("%s %s, and the rollout counts as failed after a progressDeadlineSeconds of %d", what, seconds(takes), wholeSeconds(deadline)),
-			fmt.Sprintf("raise progressDeadlineSeconds to %d or more, or allow less", wholeSeconds(takes+s.pod.MinReady+time.Minute)))
+			fmt.Sprintf("%s %s, and the rollout counts as failed after a progressDeadlineSeconds of %d", what, seconds(takes), runner.WholeSeconds(deadline)),
+			fmt.Sprintf("raise progressDeadlineSeconds to %d or more, or allow less", runner.WholeSeconds(takes+s.pod.MinReady+time.Minute)))
 	}
 	var remarks []remark
 	if s.Startup != nil {

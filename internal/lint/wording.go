@@ -24,9 +24,6 @@ func seconds(d time.Duration) string {
 	return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s"
 }
 
-// wholeSeconds rounds up.
-func wholeSeconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
-
 func span(r runner.Range) string { return seconds(r.Min) + " to " + seconds(r.Max) }
 
 // outage words the shortest outage that a probe may act on.

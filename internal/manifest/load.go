@@ -3,12 +3,9 @@
 package manifest
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
-	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
@@ -146,19 +143,10 @@ func (l *loader) warn(problem spec.Problem) {
 
 func wholeFile(name string) spec.Origin { return spec.Origin{Position: spec.Position{File: name}} }
 
-// inReadingOrder sorts problems by place, those of a whole file last, and drops repeats.
 func inReadingOrder(problems []spec.Problem, sources []Source) []spec.Problem {
-	rank := make(map[string]int, len(sources))
-	for i, source := range sources {
-		rank[source.Name] = i
+	var files []string
+	for _, source := range sources {
+		files = append(files, source.Name)
 	}
-	sorting.Stable(problems, func(a, b spec.Problem) int {
-		p, q := a.Origin, b.Origin
-		return cmp.Or(
-			cmp.Compare(rank[p.File], rank[q.File]),
-			cmp.Compare(cmp.Or(p.Line, maxBytes), cmp.Or(q.Line, maxBytes)),
-			cmp.Compare(p.Column, q.Column),
-		)
-	})
-	return slices.Compact(problems)
+	return spec.InReadingOrder(problems, files...)
 }

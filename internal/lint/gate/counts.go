@@ -36,13 +36,10 @@ func (c *Counts) add(more Counts) {
 
 // counted gives "" for none.
 func counted(n int, one, several string) string {
-	switch n {
-	case 0:
+	if n == 0 {
 		return ""
-	case 1:
-		return "1 " + one
 	}
-	return fmt.Sprintf("%d %s", n, several)
+	return safetext.Count(n, one, several)
 }
 
 func join(separator string, parts ...string) string {
@@ -73,7 +70,7 @@ func (r *Report) Summary() string {
 	findings := join(", ", counted(severities[lint.Error], "error", "errors"), counted(severities[lint.Warning], "warning", "warnings"),
 		counted(severities[lint.Note], "note", "notes"))
 	return join("; ", fmt.Sprintf("%s in %s from %s", cmp.Or(findings, "no findings"),
-		cmp.Or(counted(r.Counts.Workloads, "workload", "workloads"), "0 workloads"), cmp.Or(counted(r.Counts.Files, "file", "files"), "0 files")), r.leftOut(), settings)
+		safetext.Count(r.Counts.Workloads, "workload", "workloads"), safetext.Count(r.Counts.Files, "file", "files")), r.leftOut(), settings)
 }
 
 // leftOut counts what the findings do not show.

@@ -196,5 +196,5 @@ func isRegular(name string) bool {
 
 func isManifestName(name string) bool {
 	return !slices.Contains(settingsNames(), name) && (manifest.IsKustomization(name) ||
-		slices.Contains([]string{".yaml", ".yml", ".json", ".kyaml"}, strings.ToLower(filepath.Ext(name))))
+		input.IsManifestName(name))
 }

@@ -3,7 +3,6 @@
 package gate
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,7 +20,7 @@ func reference(t *testing.T, path, variable string) string {
 }
 
 func TestFixedManifestsPassTheAPIServer(t *testing.T) {
-	lab := reference(t, filepath.Join(cmp.Or(os.Getenv("E2E_SHARED"), "../../../../shared"), "kubelet/apiserver-lab"), "E2E_SHARED")
+	lab := reference(t, filepath.Join(os.Getenv("E2E_SHARED"), "kubelet/apiserver-lab"), "E2E_SHARED")
 	inTree(t, randomTree(80))
 	counts := run(t, Options{Fix: true}).Counts
 	out, err := exec.Command(lab, "kubectl", "create", "--dry-run=server", "--validate=strict", "-o", "name", "-f", ".").CombinedOutput()
