@@ -58,7 +58,11 @@ func (h *history) slowestStart() (slowest time.Duration) {
 }
 
 // start has the times after which each probe's check first passed. They are zero for a probe that is not there.
-type start struct{ startup, liveness, readiness time.Duration }
+type start struct {
+	startup, liveness, readiness time.Duration
+	// startupAnswer is how long the startup probe's passing attempt took.
+	startupAnswer time.Duration
+}
 
 func (s start) total() time.Duration { return max(s.startup, s.liveness, s.readiness) }
 
@@ -74,7 +78,10 @@ func startOf(started time.Time, attempts func(spec.ProbeType) trial.Attempts) st
 		}
 		return 0
 	}
-	s := start{firstPass(spec.Startup), firstPass(spec.Liveness), firstPass(spec.Readiness)}
+	s := start{startup: firstPass(spec.Startup), liveness: firstPass(spec.Liveness), readiness: firstPass(spec.Readiness)}
+	if as := attempts(spec.Startup); as.Passing() {
+		s.startupAnswer = as[len(as)-1].Duration
+	}
 	// Liveness begins late. If it passes at once, that lateness is no part of the start.
 	if others := max(s.startup, s.readiness); s.liveness > 0 && others > 0 && attempts(spec.Liveness)[0].Passed() {
 		s.liveness = min(s.liveness, others)
