@@ -157,3 +157,19 @@ func TestWarningsOfWhatWouldFailInSilence(t *testing.T) {
 		}
 	}
 }
+
+// A template with faults is only half read, and is checked all the same.
+func FuzzRead(f *testing.F) {
+	f.Add(deployment("a", movable+", livenessProbe: {allOf: [{tcpSocket: {port: 1}}]}, lifecycle: {preStop: {exec: {command: [a]}}}, volumeMounts: [{name: v, mountPath: /a}]",
+		"volumes: [{name: v, configMap: {name: m}}], securityContext: {runAsUser: 1}") + "\n---\n" + serviceTo8080("a", "selector: {app: a}"))
+	f.Add("{kind: CronJob, metadata: {name: c}, spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {containers: [{name: a, readinessProbe: {}}, 1]}}}}}}")
+	f.Add("{kind: StatefulSet, spec: {replicas: 2, template: {spec: {initContainers: [{}], containers: []}}}}")
+	f.Fuzz(func(t *testing.T, text string) {
+		t.Setenv(input.ConfigVariable, strings.ReplaceAll(text, "\x00", ""))
+		in := &input.Input{Host: spec.DefaultHost}
+		_, refusal := in.Load()
+		if _, err := readFirst(in, Options{}); refusal != nil && err == nil {
+			t.Errorf("up takes what is refused with %v", refusal)
+		}
+	})
+}

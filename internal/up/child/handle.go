@@ -37,10 +37,10 @@ type Handle struct {
 	// condemned is closed to kill the child itself.
 	condemned chan struct{}
 	condemn   func()
-	// overdue is closed when a pod that was told to end has had its time, output and all.
+	// overdue is closed when Run returns, or a pod that was told to end has had its time, output and all.
 	overdue chan struct{}
 	expire  func()
-	// ended is closed when Run returns.
+	// ended is closed when the child is gone.
 	ended chan struct{}
 
 	mu           sync.Mutex
@@ -64,9 +64,10 @@ func NewHandle() *Handle {
 // Run starts the child and returns when it and all its processes are gone. It returns the pod's final
 // phase, or an error if the child did not see the pod to its end.
 func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observer Observer) (status.Phase, error) {
-	defer close(h.ended)
+	defer h.expire()
 	started, control, frames, err := start(reaper, setup.Pod.Name)
 	if err != nil {
+		close(h.ended)
 		return "", err
 	}
 	defer control.Close()
@@ -103,6 +104,7 @@ func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observe
 	case last.Error != "":
 		err = errors.New(last.Error)
 	}
+	close(h.ended)
 	h.flush(<-backlogs, observer)
 	if err != nil {
 		return "", err

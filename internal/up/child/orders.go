@@ -64,7 +64,7 @@ func (h *Handle) endWithin(how verb, limit time.Duration) {
 		case <-time.After(limit):
 			h.condemn()
 			h.expire()
-		case <-h.ended:
+		case <-h.overdue:
 		}
 	}()
 }
