@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,4 +59,19 @@ func TestUpOutlastsAFileThatIsAwayAndLeavesOnlyAJob(t *testing.T) {
 	if log := m.stderr.String(); strings.Contains(log, "WARN") {
 		t.Errorf("nothing is amiss, yet:\n%s", log)
 	}
+}
+
+func TestUpSaysWhichServiceCannotBeReached(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	m := upStart(t, upManifest(t, upWeb("", "v1", ""), upService("web", freePort(t), "http")), "--publish", "web="+taken.Addr().String())
+	upEqual(t, m.settle().Services[0].Ports[0].Unreachable, true)
+	taken.Close()
+	m.command("status", "--wait", "30s").want(0)
+	_, body, _ := fetch("http://" + taken.Addr().String())
+	cliWantParts(t, body, "v1 web-")
 }

@@ -68,12 +68,18 @@ func TestWait(t *testing.T) {
 	refused := status.Snapshot{Overview: &status.Overview{InputError: "no"}}
 	starting, ready := status.Snapshot{Pod: &status.Document{}}, status.Snapshot{Pod: &status.Document{Endpoint: status.Endpoint{Ready: true}}}
 	ended := status.Snapshot{Pod: &status.Document{Status: status.PodStatus{Phase: status.PhaseFailed}}}
+	service := func(port status.ServicePort) status.Snapshot {
+		return status.Snapshot{Overview: &status.Overview{Services: []status.Service{{Name: "api", Ports: []status.ServicePort{port}}}}}
+	}
+	blocked := service(status.ServicePort{Port: 80, Problem: "in use", Unreachable: true})
 	for want, answers := range map[string][]status.Snapshot{
 		"0s <nil>": {workload("Job", status.ProgressFailed)},
 		"1s <nil>": {starting, ready},
 		"2s <nil>": {absent, rolling, done},
 		"3s <nil>": {pending, rolling, absent, done},
+		"4s <nil>": {blocked, blocked, blocked, blocked, service(status.ServicePort{Problem: "only TCP is proxied"})},
 
+		"10s gave up after 10s: service/api:80: in use":           {blocked},
 		"10s gave up after 10s: deployment/web: 1 of 3":           {rolling},
 		"10s gave up after 10s: refused":                          {rolling, absent},
 		"10s gave up after 10s: the pod is not ready":             {starting},

@@ -10,7 +10,7 @@ import (
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
-// Wait passes on the status until every rollout is done, or a lone pod is ready, and then returns nil.
+// Wait passes on the status until every rollout is done and its Services can be reached, or a lone pod is ready, and then returns nil.
 // Otherwise it says what is missing. An agent that is not listening yet is waited for too.
 func Wait(ctx context.Context, source Source, q Query, limit time.Duration, see func(status.Snapshot) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
@@ -83,6 +83,13 @@ func rolloutProgress(o *status.Overview) progress {
 			problems = append(problems, fmt.Errorf("%s/%s: %s", strings.ToLower(w.Kind), w.Name, w.Message))
 		}
 		hopeless = hopeless || failed
+	}
+	for _, s := range o.Services {
+		for _, port := range s.Ports {
+			if port.Unreachable {
+				problems = append(problems, fmt.Errorf("service/%s:%d: %s", s.Name, port.Port, port.Problem))
+			}
+		}
 	}
 	return progress{problem: errors.Join(problems...), final: hopeless || len(problems) == 0}
 }

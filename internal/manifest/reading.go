@@ -9,12 +9,14 @@ import (
 // Reading is all that can be made of an input, mistakes or not, so that a caller's own checks need not wait for those to be mended.
 type Reading struct {
 	*Result
+	// Files names the sources, in order.
+	Files  []string
 	Errors spec.Problems
 	// Faults has the errors of each pod that has any, by its Origin. Such a pod lacks the fields that they are about.
 	Faults map[spec.Origin]spec.Problems
 	// Partial is set if a mistake may have kept an object out of the Result.
 	Partial bool
-	// HasObjects says of each source whether anything in it has a kind.
+	// HasObjects holds for each file in which anything has a kind.
 	HasObjects map[string]bool
 }
 
@@ -26,7 +28,7 @@ func ReadAll(sources []Source, opts Options) *Reading {
 		if l.bytes += len(source.Data); l.bytes > maxBytes {
 			l.stop(wholeFile(source.Name), tooLarge)
 		}
-		r.HasObjects[source.Name] = false
+		r.Files = append(r.Files, source.Name)
 		for part := range sections(source) {
 			if l.stopped || l.parse(part, func(root value) { eachObject(root, objectType{}, r.readObject) }) == notYAML {
 				r.Partial = true

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"io"
 	"os"
-	"sync"
-	"time"
 )
 
 const (
@@ -16,7 +14,6 @@ const (
 	// batchSize is PIPE_BUF: a write of that much never mixes with another process's.
 	batchSize = 4096
 	readSize  = 32 << 10
-	flushTime = time.Second
 )
 
 // Funnel merges the output of several processes into one stream.
@@ -24,9 +21,7 @@ const (
 type Funnel struct {
 	out io.Writer
 	// turn is held while writing, which keeps lines whole. Unlike a mutex, it can be given up on.
-	turn    chan struct{}
-	inlets  []*os.File
-	copying sync.WaitGroup
+	turn chan struct{}
 }
 
 // NewFunnel makes a Funnel into out.
@@ -52,17 +47,6 @@ type Format struct {
 	// Raw passes bytes on as they come. Otherwise they go line by line, each after Prefix.
 	Raw    bool
 	Prefix string
-}
-
-// Inlet returns a file for processes to write lines to. The Funnel owns it.
-func (f *Funnel) Inlet(prefix string) (*os.File, error) {
-	reader, writer, err := newOutputPipe()
-	if err != nil {
-		return nil, err
-	}
-	f.inlets = append(f.inlets, writer)
-	f.copying.Go(func() { f.copy(reader, Format{Prefix: prefix}, nil) })
-	return writer, nil
 }
 
 // copy passes on a pipe until it ends, and closes it.
@@ -91,22 +75,6 @@ func (f *Funnel) copy(pipe io.ReadCloser, format Format, abandoned <-chan struct
 		if n == batchSize && len(buffer) < readSize {
 			buffer = make([]byte, readSize)
 		}
-	}
-}
-
-// Close passes on what is left, but does not wait long for a stream that nobody reads.
-func (f *Funnel) Close() {
-	for _, inlet := range f.inlets {
-		inlet.Close()
-	}
-	flushed := make(chan struct{})
-	go func() {
-		f.copying.Wait()
-		close(flushed)
-	}()
-	select {
-	case <-flushed:
-	case <-time.After(flushTime):
 	}
 }
 

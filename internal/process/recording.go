@@ -12,6 +12,9 @@ import (
 // tailSize is how much of the end of a run's output is kept.
 const tailSize = 4096
 
+// flushTime is how long a run that has ended waits for its output to pass.
+const flushTime = time.Second
+
 // Recording carries one run's standard output and error into Funnels, and keeps their end.
 type Recording struct {
 	// Stdout and Stderr are for the command.

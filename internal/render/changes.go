@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -37,7 +38,7 @@ func statesOf(snapshot status.Snapshot) []state {
 	for _, service := range o.Services {
 		for _, port := range service.Ports {
 			name := objectName("Service", service.Namespace, service.Name+":"+strconv.Itoa(port.Port))
-			states = append(states, state{name, cmp.Or(port.Problem, plural(len(port.Endpoints), "endpoint", "endpoints"))})
+			states = append(states, state{name, cmp.Or(port.Problem, safetext.Count(len(port.Endpoints), "endpoint", "endpoints"))})
 		}
 	}
 	for _, d := range o.Pods {
@@ -50,7 +51,7 @@ func podState(d *status.Document) state {
 	row := Summarize(d)
 	text := row.Ready + " " + row.Status
 	if row.Restarts > 0 {
-		text += ", " + plural(row.Restarts, "restart", "restarts")
+		text += ", " + safetext.Count(row.Restarts, "restart", "restarts")
 	}
 	if d.Endpoint.Ready {
 		text += ", ready"

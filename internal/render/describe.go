@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
@@ -100,7 +101,7 @@ func allContainers(d *status.Document) []status.ContainerStatus {
 
 func (s description) writeFacts() {
 	row := Summarize(s.Document)
-	facts := [][]string{{"Status:", fmt.Sprintf("%s, %s ready, %s, age %s", row.Status, row.Ready, plural(row.Restarts, "restart", "restarts"), row.Age)}}
+	facts := [][]string{{"Status:", fmt.Sprintf("%s, %s ready, %s, age %s", row.Status, row.Ready, safetext.Count(row.Restarts, "restart", "restarts"), row.Age)}}
 	facts = append(facts, agentFacts(s.Agent)...)
 	for _, r := range latest(s.Restarts, 1) {
 		facts = append(facts, []string{"Last restart:", fmt.Sprintf("%s, when %s %s", s.ago(r.Time), r.Container, r.Cause.Phrase())})

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -100,7 +101,7 @@ func (s *sheet) describeOverview(o *status.Overview, outputWithheld string) {
 	}
 	if hidden := len(troubled) - shownPods; hidden > 0 {
 		s.WriteString("\n")
-		s.line(0, fmt.Sprintf("%s findings or restarts. `status --describe POD` describes any pod.", plural(hidden, "more pod has", "more pods have")))
+		s.line(0, fmt.Sprintf("%s findings or restarts. `status --describe POD` describes any pod.", safetext.Count(hidden, "more pod has", "more pods have")))
 	}
 }
 

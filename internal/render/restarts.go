@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/status"
 )
 
@@ -32,7 +33,7 @@ func (s description) writeRestarts() {
 
 func (s description) writeAttempts(attempts []status.Attempt) {
 	if hidden := len(attempts) - shownAttempts; hidden > 0 {
-		s.line(2, plural(hidden, "earlier attempt", "earlier attempts")+", then:")
+		s.line(2, safetext.Count(hidden, "earlier attempt", "earlier attempts")+", then:")
 	}
 	var rows [][]string
 	for _, a := range latest(attempts, shownAttempts) {

@@ -56,13 +56,6 @@ func withDetail(text, detail string) string {
 	return text + ": " + detail
 }
 
-func plural(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
 // selection is the remark for the heading of a list that has been cut.
 func selection(which string, limit, total int) string {
 	if total <= limit {

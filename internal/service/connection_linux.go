@@ -47,7 +47,7 @@ func (c *connection) connect(lastErr error) {
 		c.target = target
 		if c.pod.fd, lastErr = startConnecting(target.Addr); lastErr == nil {
 			c.proxy.drains.opened(target.Pod)
-			if c.pod.id, lastErr = c.proxy.loop.watch(c.pod.fd, c.onPod); lastErr == nil {
+			if c.pod.id, lastErr = c.proxy.loop.watchLocked(c.pod.fd, c.onPod); lastErr == nil {
 				return
 			}
 		}
@@ -84,7 +84,7 @@ func (c *connection) finishConnecting(events uint32) bool {
 		c.connect(err)
 		return false
 	}
-	if c.client.id, err = c.proxy.loop.watch(c.client.fd, c.onClient); err != nil {
+	if c.client.id, err = c.proxy.loop.watchLocked(c.client.fd, c.onClient); err != nil {
 		c.proxy.countFailureLocked(c.port, err.Error())
 		c.close(reset)
 	}
@@ -99,8 +99,8 @@ func (c *connection) pass() {
 	case c.client.ended && c.pod.ended:
 		c.close(func(fd int) { unix.Close(fd) })
 	case moreFromClient || moreFromPod:
-		c.proxy.loop.again(c.pod.fd, c.pod.id)
-		c.proxy.loop.again(c.client.fd, c.client.id)
+		c.proxy.loop.againLocked(c.pod.fd, c.pod.id)
+		c.proxy.loop.againLocked(c.client.fd, c.client.id)
 	case c.client.broken || c.pod.broken:
 		// A send can fail ahead of the event for the peer's last words, such as an answer that refuses an upload.
 		c.client.note(unix.EPOLLIN | unix.EPOLLHUP)
@@ -113,7 +113,7 @@ func (c *connection) pass() {
 
 func (c *connection) leavePod(closeSocket func(fd int)) {
 	if c.pod.fd != noSocket {
-		c.proxy.loop.forget(c.pod.id)
+		c.proxy.loop.forgetLocked(c.pod.id)
 		closeSocket(c.pod.fd)
 		c.proxy.drains.closed(c.target.Pod)
 	}
@@ -122,7 +122,7 @@ func (c *connection) leavePod(closeSocket func(fd int)) {
 
 func (c *connection) close(closeSocket func(fd int)) {
 	c.leavePod(closeSocket)
-	c.proxy.loop.forget(c.client.id)
+	c.proxy.loop.forgetLocked(c.client.id)
 	closeSocket(c.client.fd)
 	c.port.open--
 	delete(c.proxy.connections, c)

@@ -102,7 +102,7 @@ func (l *listener) hold() bool {
 	if l.fd == noSocket {
 		l.clearTheWay()
 		if l.fd, err = bindSocket(l.Addr); err == nil {
-			l.id, err = l.proxy.loop.watch(l.fd, l.accept)
+			l.id, err = l.proxy.loop.watchLocked(l.fd, l.accept)
 		}
 	}
 	if err == nil {
@@ -134,7 +134,7 @@ func (l *listener) release() {
 	// A child that is just being started has a copy of the socket, which must not be in anyone's way.
 	_ = l.setListening(false) // it is closed anyway
 	setReusable(l.fd, true)
-	l.proxy.loop.forget(l.id)
+	l.proxy.loop.forgetLocked(l.id)
 	unix.Close(l.fd)
 	l.fd = noSocket
 }
@@ -155,7 +155,7 @@ func (l *listener) accept(uint32) {
 			return
 		}
 	}
-	l.proxy.loop.again(l.fd, l.id)
+	l.proxy.loop.againLocked(l.fd, l.id)
 }
 
 func bindProblem(addr netip.AddrPort, err error) string {

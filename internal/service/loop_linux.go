@@ -10,7 +10,7 @@ import (
 // watchedEvents are edge-triggered: a handler hears of a change once.
 const watchedEvents = unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET
 
-// loop calls a handler for each socket on which something has happened. Its methods need the lock, which handlers are called with.
+// loop calls a handler for each socket on which something has happened. Handlers are called with the proxy's lock.
 type loop struct {
 	epoll, stop int
 	stopped     chan struct{}
@@ -64,8 +64,8 @@ func (l *loop) run(lock sync.Locker) {
 	}
 }
 
-// watch starts with an event for the socket's present state.
-func (l *loop) watch(fd int, handle func(events uint32)) (watchID, error) {
+// watchLocked starts with an event for the socket's present state.
+func (l *loop) watchLocked(fd int, handle func(events uint32)) (watchID, error) {
 	l.lastID++
 	if err := unix.EpollCtl(l.epoll, unix.EPOLL_CTL_ADD, fd, l.lastID.event()); err != nil {
 		return 0, err
@@ -74,13 +74,13 @@ func (l *loop) watch(fd int, handle func(events uint32)) (watchID, error) {
 	return l.lastID, nil
 }
 
-// again is for a handler that leaves work undone, so that other sockets get their turn.
-func (l *loop) again(fd int, id watchID) {
+// againLocked is for a handler that leaves work undone, so that other sockets get their turn.
+func (l *loop) againLocked(fd int, id watchID) {
 	_ = unix.EpollCtl(l.epoll, unix.EPOLL_CTL_MOD, fd, id.event()) // it is watched, and nothing is allocated
 }
 
-// forget goes with closing the socket, which takes it out of epoll.
-func (l *loop) forget(id watchID) { delete(l.handlers, id) }
+// forgetLocked goes with closing the socket, which takes it out of epoll.
+func (l *loop) forgetLocked(id watchID) { delete(l.handlers, id) }
 
 // close must be called without the lock.
 func (l *loop) close() {

@@ -23,7 +23,7 @@ type Overview struct {
 	EditPending bool `json:"editPending,omitempty"`
 }
 
-// Workload is the standing of a Deployment, a Job or the like. Its counts leave out pods that are
+// Workload is the status of a Deployment, a Job or the like. Its counts leave out pods that are
 // terminating or have ended, as Kubernetes does.
 type Workload struct {
 	Kind      string `json:"kind"`
@@ -95,7 +95,7 @@ func (w Workload) RollingOut() bool {
 	return w.Progress == ProgressRolling || w.Progress == ProgressStuck
 }
 
-// Service is the standing of a Service.
+// Service is the status of a Service.
 type Service struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace"`
@@ -116,6 +116,8 @@ type ServicePort struct {
 	Direct bool `json:"direct,omitempty"`
 	// Problem says why the port is not served, and how to mend that.
 	Problem string `json:"problem,omitempty"`
+	// Unreachable is set where the Problem keeps clients from ready pods: it is with a published address, or the port has none.
+	Unreachable bool `json:"unreachable,omitempty"`
 }
 
 // ServiceEndpoint is a pod that a Service sends connections to.

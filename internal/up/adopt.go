@@ -21,29 +21,29 @@ func (m *machine) adopt(d *definition) error {
 	if err != nil {
 		return err
 	}
-	m.logNewServices(services)
+	m.logNewServicesLocked(services)
 	m.definition, m.services = d, services
-	m.logWarnings(d)
-	m.assignControllers(d)
+	m.logWarningsLocked(d)
+	m.assignControllersLocked(d)
 	for _, c := range m.controllers {
 		c.carryOver(d.source.Result)
 		m.hadMoreThanJobs = m.hadMoreThanJobs || c.blueprint.template.Kind != "Job"
 	}
-	for p := range m.replicas() {
-		m.update(p)
+	for p := range m.replicasLocked() {
+		m.updateLocked(p)
 	}
-	m.reconcile()
+	m.reconcileLocked()
 	m.stir() // the loop's alarm may be out of date
 	return nil
 }
 
-// Locked: update passes a new input on to a pod that runs.
-func (m *machine) update(p *replica) {
+// updateLocked passes a new input on to a pod that runs.
+func (m *machine) updateLocked(p *replica) {
 	b := p.controller.blueprints[p.Revision]
 	if b == nil {
 		return // it is on its way out
 	}
-	contents, err := m.contents(p, b)
+	contents, err := m.contentsLocked(p, b)
 	if err != nil {
 		p.log.Warn("keeps its files and variables as they were", zap.String("error", safetext.OneLine(err.Error())))
 		return
@@ -55,8 +55,8 @@ func (m *machine) update(p *replica) {
 	p.child.Update(contents)
 }
 
-// Locked: assignControllers gives each workload its controller, the same one as before if it had one.
-func (m *machine) assignControllers(d *definition) {
+// assignControllersLocked gives each workload its controller, the same one as before if it had one.
+func (m *machine) assignControllersLocked(d *definition) {
 	byKey, jobs := map[string]*controller{}, map[*controller][]*controller{}
 	for _, c := range m.controllers {
 		if c.owner == nil {
@@ -88,8 +88,7 @@ func (m *machine) assignControllers(d *definition) {
 	m.controllers = next
 }
 
-// Locked.
-func (m *machine) logNewServices(services []served) {
+func (m *machine) logNewServicesLocked(services []served) {
 	for _, s := range services {
 		if !slices.ContainsFunc(m.services, func(old served) bool { return old.address == s.address }) {
 			m.agent.Log.Info("Service/"+s.Name+" has its address", zap.Stringer("address", s.address))
@@ -97,8 +96,8 @@ func (m *machine) logNewServices(services []served) {
 	}
 }
 
-// Locked: logWarnings says what is odd about the input, but not again with each edit of something else.
-func (m *machine) logWarnings(d *definition) {
+// logWarningsLocked says what is odd about the input, but not again with each edit of something else.
+func (m *machine) logWarningsLocked(d *definition) {
 	said := map[string]bool{}
 	say := func(log func(string, ...zap.Field), gist, line string) {
 		if !m.said[gist] && !said[gist] {

@@ -30,7 +30,7 @@ type controller struct {
 	ended []*status.Document
 	// removed is set when it is no longer wanted. It is forgotten with its last pod.
 	removed bool
-	// announced is the standing that the log has had. started is set once it has been available.
+	// announced is the status that the log has had. started is set once it has been available.
 	announced status.Workload
 	started   bool
 
@@ -78,7 +78,7 @@ func (c *controller) isService() bool { return !c.removed && c.blueprint.goal.Ma
 
 // finished is for a Job.
 func (c *controller) finished() bool {
-	progress := c.state.Standing().Progress
+	progress := c.state.Status().Progress
 	return progress == status.ProgressDone || progress == status.ProgressFailed
 }
 
@@ -132,9 +132,9 @@ func (c *controller) forget(p *replica, outcome workload.Outcome, last *status.D
 	}
 }
 
-// Locked: announce logs the turns in a workload's progress, and passes on the news of a stuck rollout or a failed Job.
-func (m *machine) announce(c *controller) {
-	was, is := c.announced, c.state.Standing()
+// announceLocked logs the turns in a workload's progress, and passes on the news of a stuck rollout or a failed Job.
+func (m *machine) announceLocked(c *controller) {
+	was, is := c.announced, c.state.Status()
 	c.started = c.started || is.Condition(status.WorkloadAvailable).Status == status.True
 	reason := func(w status.Workload) string { return w.Condition(status.WorkloadProgressing).Reason }
 	turned := is.Revision != was.Revision || is.DesiredReplicas != was.DesiredReplicas || reason(is) != reason(was) ||

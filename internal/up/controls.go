@@ -17,7 +17,7 @@ func (m *machine) Pause(length time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pausedUntil = time.Now().Add(length)
-	for p := range m.replicas() {
+	for p := range m.replicasLocked() {
 		p.child.Pause(m.pausedUntil)
 	}
 }
@@ -27,7 +27,7 @@ func (m *machine) Resume() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pausedUntil = time.Time{}
-	for p := range m.replicas() {
+	for p := range m.replicasLocked() {
 		p.child.Resume()
 	}
 }
@@ -66,7 +66,7 @@ func (m *machine) rollOutAgain(c *controller) (done string, err error) {
 	}
 	c.restarts++
 	c.setBlueprint(c.blueprint)
-	m.reconcile()
+	m.reconcileLocked()
 	m.stir()
 	return c.title() + " is rolling out revision " + c.revision, nil
 }
@@ -112,34 +112,33 @@ func (t target) String() string {
 func (m *machine) find(name string) (target, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	t, err := m.findWhole(name)
+	t, err := m.findWholeLocked(name)
 	if slash := strings.LastIndexByte(name, '/'); slash > 0 && errors.As(err, new(status.NotFoundError)) {
-		if within, err := m.findWhole(name[:slash]); err == nil {
+		if within, err := m.findWholeLocked(name[:slash]); err == nil {
 			return target{pods: within.pods, container: name[slash+1:]}, nil
 		}
 	}
 	return t, err
 }
 
-// Locked.
-func (m *machine) findWhole(name string) (target, error) {
-	named := m.named(name)
+func (m *machine) findWholeLocked(name string) (target, error) {
+	named := m.namedLocked(name)
 	if len(named) == 1 {
 		return target{workload: named[0], pods: slices.DeleteFunc(slices.Clone(named[0].pods), func(p *replica) bool { return p.Terminating })}, nil
 	}
 	if len(named) > 1 {
 		return target{}, fmt.Errorf("say which workload: %s", titles(named))
 	}
-	for p := range m.replicas() {
+	for p := range m.replicasLocked() {
 		if p.Name == name {
 			return target{pods: []*replica{p}}, nil
 		}
 	}
-	return target{}, status.NotFoundError(fmt.Sprintf("no workload or pod is named %q; the workloads are %s", name, titles(m.named(""))))
+	return target{}, status.NotFoundError(fmt.Sprintf("no workload or pod is named %q; the workloads are %s", name, titles(m.namedLocked(""))))
 }
 
-// Locked: named takes NAME, KIND/NAME or NAMESPACE/KIND/NAME. Empty stands for all.
-func (m *machine) named(name string) []*controller {
+// namedLocked takes NAME, KIND/NAME or NAMESPACE/KIND/NAME. Empty stands for all.
+func (m *machine) namedLocked(name string) []*controller {
 	return slices.DeleteFunc(slices.Clone(m.controllers), func(c *controller) bool {
 		w := status.Workload{Namespace: c.blueprint.template.Namespace, Kind: c.kind(), Name: c.name}
 		return c.removed || name != "" && !w.AnswersTo(name)

@@ -13,13 +13,13 @@ import (
 // and do not follow a clock that is set.
 const wallClockCheck = time.Minute
 
-// Locked: schedule makes the Jobs that are due, and returns when to look again.
-func (m *machine) schedule(now time.Time) (wake time.Time) {
+// scheduleLocked makes the Jobs that are due, and returns when to look again.
+func (m *machine) scheduleLocked(now time.Time) (wake time.Time) {
 	for _, c := range slices.Clone(m.controllers) {
 		if !c.isCronJob() || c.removed || m.stopping {
 			continue
 		}
-		active := slices.DeleteFunc(m.jobsOf(c), func(job *controller) bool { return job.finished() && len(job.pods) == 0 })
+		active := slices.DeleteFunc(m.jobsOfLocked(c), func(job *controller) bool { return job.finished() && len(job.pods) == 0 })
 		plan := workload.DecideCron(*c.blueprint.cron, c.since, len(active), now)
 		if c.nextRun = plan.Next; !plan.Next.IsZero() {
 			wake = workload.Earliest(wake, now.Add(min(plan.Next.Sub(now), wallClockCheck)))
@@ -31,32 +31,32 @@ func (m *machine) schedule(now time.Time) (wake time.Time) {
 			job.removed = job.removed || plan.StopActive
 		}
 		c.since = plan.Run
-		m.addJob(c, plan.Run, len(m.jobsOf(c)))
+		m.addJobLocked(c, plan.Run, len(m.jobsOfLocked(c)))
 	}
 	return wake
 }
 
-// Locked: jobsOf is oldest first.
-func (m *machine) jobsOf(cronJob *controller) []*controller {
+// jobsOfLocked is oldest first.
+func (m *machine) jobsOfLocked(cronJob *controller) []*controller {
 	return slices.DeleteFunc(slices.Clone(m.controllers), func(c *controller) bool { return c.owner != cronJob || c.removed })
 }
 
-// Locked: trimHistory lets go of the oldest of a CronJob's Jobs that have ended.
-func (m *machine) trimHistory(cronJob *controller) {
+// trimHistoryLocked lets go of the oldest of a CronJob's Jobs that have ended.
+func (m *machine) trimHistoryLocked(cronJob *controller) {
 	limits := cronJob.blueprint.template.Controller.Cron
 	room := map[status.Progress]int{status.ProgressDone: limits.SuccessfulHistory, status.ProgressFailed: limits.FailedHistory}
-	for _, job := range slices.Backward(m.jobsOf(cronJob)) {
-		if ending := job.state.Standing().Progress; job.finished() && len(job.pods) == 0 {
+	for _, job := range slices.Backward(m.jobsOfLocked(cronJob)) {
+		if ending := job.state.Status().Progress; job.finished() && len(job.pods) == 0 {
 			room[ending]--
 			job.removed = room[ending] < 0
 		}
 	}
 }
 
-// Locked: addJob skips the run if Jobs that never end have filled the machine.
-func (m *machine) addJob(cronJob *controller, scheduled time.Time, earlier int) {
+// addJobLocked skips the run if Jobs that never end have filled the machine.
+func (m *machine) addJobLocked(cronJob *controller, scheduled time.Time, earlier int) {
 	pods := cronJob.blueprint.goal.MostAtOnce()
-	for range m.replicas() {
+	for range m.replicasLocked() {
 		pods++
 	}
 	if pods > maxPods || earlier >= maxPods {
@@ -79,7 +79,7 @@ func (m *machine) addJob(cronJob *controller, scheduled time.Time, earlier int) 
 	m.controllers = slices.Insert(m.controllers, place, job)
 }
 
-func (c *controller) cronJobStanding() status.Workload {
+func (c *controller) cronJobStatus() status.Workload {
 	w := status.Workload{
 		Revision: c.revision, Conditions: []status.Condition{}, Progress: status.ProgressDone,
 		Schedule: c.blueprint.template.Controller.Cron.Schedule, LastScheduleTime: c.lastRun.UTC(), NextScheduleTime: c.nextRun.UTC(),

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/probe-agent/probe-agent/internal/input"
 	"github.com/probe-agent/probe-agent/internal/manifest"
 	"github.com/probe-agent/probe-agent/internal/runtimes"
-	"github.com/probe-agent/probe-agent/internal/sorting"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/volume"
 	"github.com/probe-agent/probe-agent/internal/workload"
@@ -49,7 +47,7 @@ func readEdit(in *input.Input, options Options, last *definition) (*definition, 
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range slices.Sorted(maps.Keys(d.source.HasObjects)) {
+	for _, file := range d.source.Files {
 		if last.source.HasObjects[file] && !d.source.HasObjects[file] {
 			err = errors.Join(err, fmt.Errorf("%s has no object any more; to remove all that it had, delete it from its directory", file))
 		}
@@ -75,6 +73,7 @@ func read(in *input.Input, options Options, last *definition) (*definition, erro
 		switch faults := source.Faults[template.Origin]; {
 		case template.Custom:
 			d.warn(template.Object, template.Workload()+" is skipped, since only its own controller knows how to run it")
+		case template.Controller == nil && len(faults) > 0: // its kind may be the fault
 		case template.Controller == nil:
 			problems = append(problems, spec.Problem{Origin: template.Origin, Message: "up needs whole objects; give this a kind, such as Pod, or use run"})
 		case len(faults) > 0:
@@ -88,10 +87,7 @@ func read(in *input.Input, options Options, last *definition) (*definition, erro
 	if len(problems) == 0 {
 		return d, nil
 	}
-	sorting.Stable(problems, func(a, b spec.Problem) int {
-		return cmp.Or(cmp.Compare(a.Origin.File, b.Origin.File), a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
-	})
-	return d, slices.Compact(problems)
+	return d, spec.Problems(spec.InReadingOrder(problems, source.Files...))
 }
 
 // problemsBeside is for a template that was read with faults. It leaves out what may only follow from those.

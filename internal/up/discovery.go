@@ -17,9 +17,9 @@ func (s served) isBeside(pod *spec.Pod) bool {
 	return s.Namespace == pod.Namespace || s.AnyNamespace || pod.AnyNamespace
 }
 
-// Locked: serviceVariables are those of the Services in the pod's namespace. The Docker-style ones,
+// serviceVariablesLocked are those of the Services in the pod's namespace. The Docker-style ones,
 // such as REDIS_PORT=tcp://…, are left out: they are mostly known for breaking apps that expect a number.
-func (m *machine) serviceVariables(pod *spec.Pod) (env []spec.EnvVar) {
+func (m *machine) serviceVariablesLocked(pod *spec.Pod) (env []spec.EnvVar) {
 	variable := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 	for _, s := range m.services {
 		if !s.isBeside(pod) || len(s.Ports) == 0 {
@@ -36,9 +36,9 @@ func (m *machine) serviceVariables(pod *spec.Pod) (env []spec.EnvVar) {
 	return env
 }
 
-// Locked: hosts has the lines of /etc/hosts that stand in for a cluster's DNS, as seen from a pod.
+// hostsLocked has the lines of /etc/hosts that stand in for a cluster's DNS, as seen from a pod.
 // It is nil for a pod that is to keep the machine's file, and so needs no namespace.
-func (m *machine) hosts(own *blueprint) (lines []string) {
+func (m *machine) hostsLocked(own *blueprint) (lines []string) {
 	if own.forgoesNames() {
 		return nil
 	}

@@ -17,7 +17,6 @@ import (
 
 // machine is all that runs. Each pod's life is sequential code on a goroutine of its own. What they
 // learn goes behind mu, which is never held across a wait for a child, and stirs the one loop that decides.
-// A method whose comment starts with "Locked:" expects its caller to hold mu.
 type machine struct {
 	agent    *agent.Agent
 	proxy    *service.Proxy
@@ -68,8 +67,8 @@ func (m *machine) stir() {
 func (m *machine) run() int {
 	for {
 		m.mu.Lock()
-		wake := m.reconcile()
-		over, exitCode := m.outcome()
+		wake := m.reconcileLocked()
+		over, exitCode := m.outcomeLocked()
 		m.mu.Unlock()
 		if over {
 			return exitCode
@@ -85,32 +84,32 @@ func (m *machine) run() int {
 	}
 }
 
-// Locked: reconcile carries out what the controllers decide, and returns when to ask them again.
+// reconcileLocked carries out what the controllers decide, and returns when to ask them again.
 // A pod leaves its Services before it is stopped, and the proxy lets go of a port before a pod needs it.
-func (m *machine) reconcile() (wake time.Time) {
+func (m *machine) reconcileLocked() (wake time.Time) {
 	for acted := true; acted; {
 		now := time.Now()
-		wake, acted = m.schedule(now), false
+		wake, acted = m.scheduleLocked(now), false
 		var leaving []*replica
 		starts := map[*controller][]workload.Start{}
 		for _, c := range m.controllers {
 			plan := c.decide(m.stopping, now)
 			leaving, starts[c], wake = append(leaving, c.markTerminating(plan.Stop)...), plan.Start, workload.Earliest(wake, plan.Wake)
 		}
-		m.route(m.portKeepers(starts))
+		m.routeLocked(m.portKeepersLocked(starts))
 		for _, p := range leaving {
 			close(p.dismissed)
 			acted = true
 		}
 		for _, c := range m.controllers {
 			for _, start := range starts[c] {
-				acted = m.start(c, start, now) || acted
+				acted = m.startLocked(c, start, now) || acted
 			}
 		}
 	}
 	for _, c := range m.controllers {
-		if m.announce(c); c.isCronJob() {
-			m.trimHistory(c)
+		if m.announceLocked(c); c.isCronJob() {
+			m.trimHistoryLocked(c)
 		}
 	}
 	m.controllers = slices.DeleteFunc(m.controllers, func(c *controller) bool { return c.removed && len(c.pods) == 0 })
@@ -122,15 +121,15 @@ func (m *machine) reconcile() (wake time.Time) {
 	return wake
 }
 
-// Locked: outcome reports whether up is to end. With nothing but Jobs, the status says whether all completed.
-func (m *machine) outcome() (over bool, exitCode int) {
+// outcomeLocked reports whether up is to end. With nothing but Jobs, the status says whether all completed.
+func (m *machine) outcomeLocked() (over bool, exitCode int) {
 	onlyJobs, running := len(m.controllers) > 0 && !m.hadMoreThanJobs, false
 	for _, c := range m.controllers {
 		if len(c.pods) > 0 {
 			return false, 0
 		}
 		running = running || !c.finished()
-		if c.state.Standing().Progress != status.ProgressDone {
+		if c.state.Status().Progress != status.ProgressDone {
 			exitCode = 1
 		}
 	}
@@ -140,8 +139,8 @@ func (m *machine) outcome() (over bool, exitCode int) {
 	return m.stopping || !running, exitCode
 }
 
-// Locked: replicas goes through every pod that exists.
-func (m *machine) replicas() iter.Seq[*replica] {
+// replicasLocked goes through every pod that exists.
+func (m *machine) replicasLocked() iter.Seq[*replica] {
 	return func(yield func(*replica) bool) {
 		for _, c := range m.controllers {
 			for _, p := range c.pods {
@@ -168,7 +167,7 @@ func (m *machine) terminate() {
 func (m *machine) kill() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for p := range m.replicas() {
+	for p := range m.replicasLocked() {
 		p.child.Kill()
 	}
 }

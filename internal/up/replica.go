@@ -45,12 +45,12 @@ type replica struct {
 	nameless bool
 }
 
-// Locked: start reports whether it did anything. It does not while another pod holds what the new one needs.
-func (m *machine) start(c *controller, start workload.Start, now time.Time) bool {
+// startLocked reports whether it did anything. It does not while another pod holds what the new one needs.
+func (m *machine) startLocked(c *controller, start workload.Start, now time.Time) bool {
 	b := c.blueprints[start.Revision]
 	p := &replica{machine: m, controller: c, blueprint: b, identity: b.identify(c.name, start), dismissed: make(chan struct{})}
 	p.Pod = workload.Pod{Name: p.identity.Name, Revision: start.Revision, Index: start.Index, Created: now}
-	for other := range m.replicas() {
+	for other := range m.replicasLocked() {
 		if other.Name == p.Name || (other.Terminating || other.controller == c) && other.blueprint.ports.clash(&b.ports) {
 			return false // the end of that pod brings another decision
 		}
@@ -59,8 +59,8 @@ func (m *machine) start(c *controller, start workload.Start, now time.Time) bool
 
 	setup := child.Setup{Settings: m.options.Pods, PausedUntil: m.pausedUntil}
 	var err error
-	if p.lease, err = m.pool.lease(b.ports.movable, m.isReserved); err == nil {
-		setup.Contents, err = m.contents(p, b)
+	if p.lease, err = m.pool.lease(b.ports.movable, m.isReservedLocked); err == nil {
+		setup.Contents, err = m.contentsLocked(p, b)
 		p.nameless = setup.Hosts == nil
 	}
 	c.pods = append(c.pods, p)
@@ -74,10 +74,10 @@ func (m *machine) start(c *controller, start workload.Start, now time.Time) bool
 	return true
 }
 
-// Locked: contents makes the pod from its revision's latest blueprint and the present Services.
-func (m *machine) contents(p *replica, b *blueprint) (child.Contents, error) {
+// contentsLocked makes the pod from its revision's latest blueprint and the present Services.
+func (m *machine) contentsLocked(p *replica, b *blueprint) (child.Contents, error) {
 	id := p.identity
-	id.Ports, id.Env = p.lease.ports, slices.Concat(id.Env, m.serviceVariables(b.template))
+	id.Ports, id.Env = p.lease.ports, slices.Concat(id.Env, m.serviceVariablesLocked(b.template))
 	instance, err := b.source.Instantiate(b.template, id)
 	if err != nil {
 		return child.Contents{}, err
@@ -86,7 +86,7 @@ func (m *machine) contents(p *replica, b *blueprint) (child.Contents, error) {
 	if instance.Controller = nil; instance.RestartPolicy == spec.RestartNever {
 		instance.BackoffLimit = nil
 	}
-	return child.Contents{Pod: instance, Hosts: m.hosts(b)}, nil
+	return child.Contents{Pod: instance, Hosts: m.hostsLocked(b)}, nil
 }
 
 // live runs the pod's child to its end.

@@ -56,8 +56,8 @@ func fixedTarget(keepers []*blueprint, s *spec.Service, p spec.ServicePort) uint
 	return 0
 }
 
-// Locked: portKeepers lists the templates with a port that cannot move, of the pods that run and of those to come.
-func (m *machine) portKeepers(starts map[*controller][]workload.Start) (keepers []*blueprint) {
+// portKeepersLocked lists the templates with a port that cannot move, of the pods that run and of those to come.
+func (m *machine) portKeepersLocked(starts map[*controller][]workload.Start) (keepers []*blueprint) {
 	for _, c := range m.controllers {
 		if !c.removed && c.blueprint.goal.Replicas > 0 {
 			keepers = append(keepers, c.blueprint)
@@ -74,15 +74,15 @@ func (m *machine) portKeepers(starts map[*controller][]workload.Start) (keepers 
 	return slices.DeleteFunc(keepers, func(b *blueprint) bool { return len(b.ports.fixed) == 0 })
 }
 
-// Locked: route tells the proxy which pods get connections, and which ports to keep off.
-func (m *machine) route(keepers []*blueprint) {
+// routeLocked tells the proxy which pods get connections, and which ports to keep off.
+func (m *machine) routeLocked(keepers []*blueprint) {
 	config := service.Config{PodPorts: map[uint16]string{}, LeavingPorts: map[uint16]bool{}}
 	for _, b := range keepers {
 		for _, number := range b.ports.fixedTCP() {
 			config.PodPorts[number] = b.template.Name
 		}
 	}
-	for p := range m.replicas() {
+	for p := range m.replicasLocked() {
 		for _, number := range p.blueprint.ports.fixedTCP() {
 			config.LeavingPorts[number] = config.LeavingPorts[number] || p.Terminating
 		}
@@ -90,7 +90,7 @@ func (m *machine) route(keepers []*blueprint) {
 	for _, s := range m.services {
 		entry := service.Service{Name: serviceKey(s.Service)}
 		for _, p := range s.ports {
-			p.proxied.Targets, p.proxied.FixedTarget = m.targets(s.Service, p.ServicePort), fixedTarget(keepers, s.Service, p.ServicePort)
+			p.proxied.Targets, p.proxied.FixedTarget = m.targetsLocked(s.Service, p.ServicePort), fixedTarget(keepers, s.Service, p.ServicePort)
 			entry.Ports = append(entry.Ports, p.proxied)
 		}
 		config.Services = append(config.Services, entry)
@@ -98,9 +98,8 @@ func (m *machine) route(keepers []*blueprint) {
 	m.proxy.Apply(config)
 }
 
-// Locked.
-func (m *machine) targets(s *spec.Service, servicePort spec.ServicePort) (targets []service.Target) {
-	for p := range m.replicas() {
+func (m *machine) targetsLocked(s *spec.Service, servicePort spec.ServicePort) (targets []service.Target) {
+	for p := range m.replicasLocked() {
 		if p.Terminating || p.ReadySince.IsZero() && !s.PublishNotReady || !s.Selects(p.labelled) {
 			continue
 		}
@@ -114,8 +113,8 @@ func (m *machine) targets(s *spec.Service, servicePort spec.ServicePort) (target
 	return targets
 }
 
-// Locked: isReserved reports whether a port is spoken for by a Service, or by a pod that may not have bound it yet.
-func (m *machine) isReserved(number int) bool {
+// isReservedLocked reports whether a port is spoken for by a Service, or by a pod that may not have bound it yet.
+func (m *machine) isReservedLocked(number int) bool {
 	uses := func(p servedPort) bool {
 		return p.Port == number || slices.ContainsFunc(p.proxied.Publish, func(a netip.AddrPort) bool { return int(a.Port()) == number })
 	}
@@ -123,8 +122,7 @@ func (m *machine) isReserved(number int) bool {
 		slices.ContainsFunc(m.controllers, func(c *controller) bool { return c.blueprint.ports.holds(port{number, tcp}) })
 }
 
-// Locked.
-func (m *machine) serviceStatuses() []status.Service {
+func (m *machine) serviceStatusesLocked() []status.Service {
 	proxied := map[string][]service.PortStatus{}
 	for _, s := range m.proxy.Status() {
 		proxied[s.Name] = s.Ports
@@ -133,21 +131,20 @@ func (m *machine) serviceStatuses() []status.Service {
 	for _, s := range m.services {
 		entry := status.Service{Name: s.Name, Namespace: s.Namespace, Address: s.address.String(), Ports: []status.ServicePort{}}
 		for _, p := range s.Ports {
-			entry.Ports = append(entry.Ports, m.portStatus(s.Service, p, proxied[serviceKey(s.Service)]))
+			entry.Ports = append(entry.Ports, m.portStatusLocked(s.Service, p, proxied[serviceKey(s.Service)]))
 		}
 		all = append(all, entry)
 	}
 	return all
 }
 
-// Locked.
-func (m *machine) portStatus(s *spec.Service, p spec.ServicePort, proxied []service.PortStatus) status.ServicePort {
+func (m *machine) portStatusLocked(s *spec.Service, p spec.ServicePort, proxied []service.PortStatus) status.ServicePort {
 	entry := status.ServicePort{Name: p.Name, Port: p.Port, Endpoints: []status.ServiceEndpoint{}}
 	if p.Protocol != tcp {
 		entry.Problem = "only TCP is proxied; reach this " + p.Protocol + " port at the pod's own"
 		return entry
 	}
-	for _, target := range m.targets(s, p) {
+	for _, target := range m.targetsLocked(s, p) {
 		entry.Endpoints = append(entry.Endpoints, status.ServiceEndpoint{Pod: target.Pod, Address: target.Addr.String()})
 	}
 	i := slices.IndexFunc(proxied, func(candidate service.PortStatus) bool { return int(candidate.Port) == p.Port })
@@ -163,6 +160,7 @@ func (m *machine) portStatus(s *spec.Service, p spec.ServicePort, proxied []serv
 		}
 		if listener.Problem != "" {
 			problems = append(problems, listener.Problem)
+			entry.Unreachable = len(entry.Endpoints) > 0 && (n > 0 || len(proxied[i].Listeners) == 1)
 		}
 	}
 	entry.Problem = strings.Join(problems, "; ")

@@ -47,7 +47,7 @@ func (m *machine) Measure() (all []pod.Measurements) {
 func (m *machine) allReplicas() []*replica {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Collect(m.replicas())
+	return slices.Collect(m.replicasLocked())
 }
 
 func sideBySide[In, Out any](inputs []In, f func(In) Out) []Out {
@@ -72,12 +72,12 @@ func (m *machine) survey() (o *status.Overview, snapshots []snapshot) {
 	o.InputError = m.agent.LastReloadError()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	o.Services, o.Agent = m.serviceStatuses(), m.agentStatus(status.ModeUp)
-	o.Findings = append([]string{}, m.troubles(spec.Readiness, m.controllers)...)
+	o.Services, o.Agent = m.serviceStatusesLocked(), m.agentStatusLocked(status.ModeUp)
+	o.Findings = append([]string{}, m.troublesLocked(spec.Readiness, m.controllers)...)
 	o.Ready, o.Terminating = len(o.Findings) == 0, m.stopping
 	for _, c := range m.controllers {
 		if !c.removed {
-			o.Workloads = append(o.Workloads, c.standing())
+			o.Workloads = append(o.Workloads, c.workloadStatus())
 			for _, ended := range c.ended {
 				snapshots = append(snapshots, snapshot{ended.Metadata.Name, func() *status.Document {
 					d := *ended
@@ -87,14 +87,13 @@ func (m *machine) survey() (o *status.Overview, snapshots []snapshot) {
 			}
 		}
 		for _, p := range c.pods {
-			snapshots = append(snapshots, p.snapshot())
+			snapshots = append(snapshots, p.snapshotLocked())
 		}
 	}
 	return o, snapshots
 }
 
-// Locked.
-func (m *machine) agentStatus(mode status.Mode) status.Agent {
+func (m *machine) agentStatusLocked(mode status.Mode) status.Agent {
 	a := status.Agent{Version: m.options.Version, Mode: mode, Time: time.Now().UTC(), ReportOnly: m.options.ReportOnly}
 	if m.pausedUntil.After(a.Time) {
 		a.PausedUntil = m.pausedUntil.UTC()
@@ -102,10 +101,10 @@ func (m *machine) agentStatus(mode status.Mode) status.Agent {
 	return a
 }
 
-func (c *controller) standing() status.Workload {
-	w := c.state.Standing()
+func (c *controller) workloadStatus() status.Workload {
+	w := c.state.Status()
 	if c.isCronJob() {
-		w = c.cronJobStanding()
+		w = c.cronJobStatus()
 	}
 	w.Kind, w.Name, w.Namespace, w.Pods = c.kind(), c.name, c.blueprint.template.Namespace, []string{}
 	if c.owner != nil {
@@ -127,9 +126,9 @@ func (c *controller) standing() status.Workload {
 	return w
 }
 
-// Locked: snapshot adds to the child's document what only the parent knows: that the pod is draining.
-func (p *replica) snapshot() snapshot {
-	dismissedAt, agent := p.dismissedAt, p.machine.agentStatus(status.ModeRun)
+// snapshotLocked adds to the child's document what only the parent knows: that the pod is draining.
+func (p *replica) snapshotLocked() snapshot {
+	dismissedAt, agent := p.dismissedAt, p.machine.agentStatusLocked(status.ModeRun)
 	return snapshot{p.Name, func() *status.Document {
 		d := p.unborn(agent)
 		if reported := p.child.Status(); reported != nil {
@@ -163,24 +162,23 @@ func (p *replica) unborn(agent status.Agent) status.Document {
 func (m *machine) Health(question spec.ProbeType) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.troubles(question, m.controllers)
+	return m.troublesLocked(question, m.controllers)
 }
 
 // WorkloadHealth is Health for one workload.
 func (m *machine) WorkloadHealth(question spec.ProbeType, name string) (reasons []string, found bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	named := m.named(name)
-	return m.troubles(question, named), len(named) > 0
+	named := m.namedLocked(name)
+	return m.troublesLocked(question, named), len(named) > 0
 }
 
-// Locked.
-func (m *machine) troubles(question spec.ProbeType, controllers []*controller) (reasons []string) {
+func (m *machine) troublesLocked(question spec.ProbeType, controllers []*controller) (reasons []string) {
 	if question == spec.Readiness && m.stopping {
 		return []string{"every pod is terminating"}
 	}
 	for _, c := range controllers {
-		available := c.state.Standing().Condition(status.WorkloadAvailable)
+		available := c.state.Status().Condition(status.WorkloadAvailable)
 		if c.isService() && available.Status != status.True && (question == spec.Readiness || question == spec.Startup && !c.started) {
 			reasons = append(reasons, safetext.OneLine(c.title()+": "+available.Message))
 		}

@@ -35,8 +35,8 @@ func disturb(r *rand.Rand, w *world) {
 func wantRolledOut(t *testing.T, seed uint64, w *world) {
 	t.Helper()
 	w.finish()
-	if want := strings.Repeat(strings.ToUpper(w.goal.Revision), w.goal.Replicas); w.census() != want || w.state.Standing().Progress != status.ProgressDone {
-		t.Fatalf("seed %d: %+v ends as %s, %+v", seed, w.goal, w.census(), w.state.Standing())
+	if want := strings.Repeat(strings.ToUpper(w.goal.Revision), w.goal.Replicas); w.census() != want || w.state.Status().Progress != status.ProgressDone {
+		t.Fatalf("seed %d: %+v ends as %s, %+v", seed, w.goal, w.census(), w.state.Status())
 	}
 }
 
@@ -144,7 +144,7 @@ func TestIndexedJobsCompleteEachIndexOnce(t *testing.T) {
 		goal.Job.Indexed, goal.Job.BackoffLimit = true, 1000
 		w := newWorld(goal)
 		var done, want []int
-		for w.state.Standing().Progress == status.ProgressRunning {
+		for w.state.Status().Progress == status.ProgressRunning {
 			if len(w.pods) > goal.Replicas {
 				t.Fatalf("seed %d: %+v", seed, w.pods)
 			}

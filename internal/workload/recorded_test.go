@@ -144,7 +144,7 @@ func TestJobsGoAsRecorded(t *testing.T) {
 			}
 			w := newWorld(goal)
 			var active, waits []int
-			for w.state.Standing().Progress == status.ProgressRunning {
+			for w.state.Status().Progress == status.ProgressRunning {
 				var wait time.Duration
 				if len(w.pods) == 0 {
 					wait = w.wake.Sub(w.now)
@@ -160,7 +160,7 @@ func TestJobsGoAsRecorded(t *testing.T) {
 			if !slices.Equal(active, j.Active) || !slices.EqualFunc(waits, j.Waits, withinASecond) {
 				t.Errorf("got %v active after waits of %v, want %v after %v", active, waits, j.Active, j.Waits)
 			}
-			got := w.state.Standing()
+			got := w.state.Status()
 			if got.Condition(j.End).Reason != j.Reason || got.Succeeded != j.Succeeded || got.Failed != j.Failed || len(w.live()) > 0 {
 				t.Errorf("got %+v with pods %v, want %+v", got, w.pods, j)
 			}

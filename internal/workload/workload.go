@@ -45,7 +45,7 @@ type State struct {
 	finishedRevision string
 	// notBefore holds back the replacement of a pod that was lost as soon as it began.
 	notBefore time.Time
-	standing  status.Workload
+	current   status.Workload
 }
 
 // Outcome is how a pod ended, other than by being stopped.
@@ -98,8 +98,8 @@ func Decide(goal Goal, state State, pods []Pod, now time.Time) (State, Plan) {
 	return state, plan
 }
 
-// Standing is the counts, conditions and progress as of the last decision.
-func (state State) Standing() status.Workload { return state.standing }
+// Status is the counts, conditions and progress as of the last decision.
+func (state State) Status() status.Workload { return state.current }
 
 // Needs reports whether a later decision may ask for a pod of an earlier template.
 func (state State) Needs(revision string) bool {

@@ -69,20 +69,20 @@ func TestProgressDeadline(t *testing.T) {
 	w.pass(9 * time.Minute)
 	w.readyOne()
 	w.pass(9 * time.Minute)
-	equal(t, w.state.Standing().Progress, status.ProgressRolling)
+	equal(t, w.state.Status().Progress, status.ProgressRolling)
 	w.pass(w.wake.Sub(w.now))
-	got := w.state.Standing()
+	got := w.state.Status()
 	equal(t, got.Message, "no progress within 10m0s: 2 of 3 pods are updated")
 	equal(t, got.Condition(status.WorkloadProgressing).Reason, "ProgressDeadlineExceeded")
 	equal(t, got.Condition(status.WorkloadAvailable).Status, status.True)
 	equal(t, w.wake, time.Time{})
 
 	w.finish()
-	equal(t, w.state.Standing().Progress, status.ProgressDone)
+	equal(t, w.state.Status().Progress, status.ProgressDone)
 	w.pods[0].ReadySince = time.Time{}
 	w.pass(0)
 	w.pass(time.Hour)
-	got = w.state.Standing()
+	got = w.state.Status()
 	equal(t, got.Condition(status.WorkloadProgressing).Reason, "NewReplicaSetAvailable")
 	equal(t, got.Condition(status.WorkloadAvailable).LastTransitionTime, w.now.Add(-time.Hour))
 }
@@ -90,8 +90,8 @@ func TestProgressDeadline(t *testing.T) {
 func TestAWorkloadWithNoAvailablePodIsNotAvailable(t *testing.T) {
 	goal := deployment(1)
 	goal.MaxUnavailable.Value = 100
-	equal(t, newWorld(goal).state.Standing().Condition(status.WorkloadAvailable).Status, status.False)
-	equal(t, newWorld(deployment(0)).state.Standing().Condition(status.WorkloadAvailable).Status, status.True)
+	equal(t, newWorld(goal).state.Status().Condition(status.WorkloadAvailable).Status, status.False)
+	equal(t, newWorld(deployment(0)).state.Status().Condition(status.WorkloadAvailable).Status, status.True)
 }
 
 func TestAPodThatIsLostAtOnceIsNotReplacedInATightLoop(t *testing.T) {
@@ -128,7 +128,7 @@ func TestStatefulSetPartitionKeepsTheLowOrdinalsAsTheyWere(t *testing.T) {
 	w.end(0, Lost)
 	w.finish()
 	equal(t, w.seats(), []string{"1a", "2b", "0a"})
-	equal(t, w.state.Standing().Progress, status.ProgressDone)
+	equal(t, w.state.Status().Progress, status.ProgressDone)
 }
 
 func TestADaemonSetThatLeavesOnDeleteRollsOut(t *testing.T) {
@@ -147,7 +147,7 @@ func TestABarePodStaysEndedUntilItIsEdited(t *testing.T) {
 	w.end(0, Failed)
 	w.pass(time.Hour)
 	equal(t, w.census(), "")
-	equal(t, w.state.Standing().Progress, status.ProgressFailed)
+	equal(t, w.state.Status().Progress, status.ProgressFailed)
 	w.rollTo("b")
 	equal(t, w.census(), "b")
 }
@@ -176,17 +176,17 @@ func TestJobDeadlineStopsItsPodsAndStandsStillWhileSuspended(t *testing.T) {
 	equal(t, w.wake, w.now.Add(time.Minute))
 	w.pass(time.Minute)
 	equal(t, w.seats(), []string{"0a-", "1a-"})
-	equal(t, w.state.Standing().Condition(status.JobFailed).Reason, "DeadlineExceeded")
+	equal(t, w.state.Status().Condition(status.JobFailed).Reason, "DeadlineExceeded")
 }
 
 func TestRestartsOfAJobsPodsCountTogether(t *testing.T) {
 	w := newWorld(batch(2, 2))
 	w.pods[0].Restarts, w.pods[1].Restarts = 3, 3
 	w.decide()
-	equal(t, w.state.Standing().Progress, status.ProgressRunning)
+	equal(t, w.state.Status().Progress, status.ProgressRunning)
 	w.pods[1].Restarts++
 	w.decide()
-	equal(t, w.state.Standing().Condition(status.JobFailed).Reason, "BackoffLimitExceeded")
+	equal(t, w.state.Status().Condition(status.JobFailed).Reason, "BackoffLimitExceeded")
 }
 
 func TestAnEditedJobRunsAgainOnceItsOldPodsAreGone(t *testing.T) {
@@ -196,5 +196,5 @@ func TestAnEditedJobRunsAgainOnceItsOldPodsAreGone(t *testing.T) {
 	equal(t, w.seats(), []string{"1a-"})
 	w.sweep()
 	equal(t, w.seats(), []string{"0b"})
-	equal(t, w.state.Standing().Succeeded, 0)
+	equal(t, w.state.Status().Succeeded, 0)
 }

@@ -34,9 +34,9 @@ type Observer interface {
 // Handle is the parent's end of a child. None of its methods but Run waits long for that child.
 type Handle struct {
 	orders chan *order
-	// condemned is closed to kill the child itself.
-	condemned chan struct{}
-	condemn   func()
+	// killRequested is closed to kill the child itself.
+	killRequested chan struct{}
+	requestKill   func()
 	// overdue is closed when Run returns, or a pod that was told to end has had its time, output and all.
 	overdue chan struct{}
 	expire  func()
@@ -53,10 +53,10 @@ type Handle struct {
 // NewHandle makes a Handle that takes orders at once, and passes them on when Run has started the child.
 func NewHandle() *Handle {
 	h := &Handle{
-		orders: make(chan *order, orderBacklog), condemned: make(chan struct{}), overdue: make(chan struct{}),
+		orders: make(chan *order, orderBacklog), killRequested: make(chan struct{}), overdue: make(chan struct{}),
 		ended: make(chan struct{}), questions: map[uint64]question{},
 	}
-	h.condemn = sync.OnceFunc(func() { close(h.condemned) })
+	h.requestKill = sync.OnceFunc(func() { close(h.killRequested) })
 	h.expire = sync.OnceFunc(func() { close(h.overdue) })
 	return h
 }
@@ -76,7 +76,7 @@ func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observe
 	go func() {
 		select {
 		case <-started.Done():
-		case <-h.condemned:
+		case <-h.killRequested:
 			_ = started.Kill() // it is our own child, so nothing forbids it
 			<-started.Done()
 		}
@@ -95,7 +95,7 @@ func (h *Handle) Run(reaper *process.Reaper, setup Setup, output Output, observe
 	podEnded()
 	records.endAnnouncements()
 	if !last.Last {
-		h.condemn()
+		h.requestKill()
 	}
 	<-started.Done()
 	switch {

@@ -36,7 +36,7 @@ func (h *Handle) send(o *order) {
 	select {
 	case h.orders <- o:
 	default:
-		h.condemn()
+		h.requestKill()
 	}
 }
 
@@ -62,7 +62,7 @@ func (h *Handle) endWithin(how verb, limit time.Duration) {
 	go func() {
 		select {
 		case <-time.After(limit):
-			h.condemn()
+			h.requestKill()
 			h.expire()
 		case <-h.overdue:
 		}
@@ -109,7 +109,12 @@ func (h *Handle) Measure() *pod.Measurements {
 func (h *Handle) Silent() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.silentFor(writePatience)
+	select {
+	case <-h.ended:
+		return false // only its output is left
+	default:
+		return h.silentFor(writePatience)
+	}
 }
 
 func (h *Handle) silentFor(d time.Duration) bool {

@@ -24,9 +24,9 @@ func (r rollout) deadline(s scene) time.Time {
 	return r.progressed.Add(s.ProgressDeadline)
 }
 
-// assess brings the standing up to date.
+// assess brings the status up to date.
 func (state State) assess(s scene) State {
-	before := state.standing
+	before := state.current
 	w := status.Workload{
 		Revision: s.Revision, DesiredReplicas: s.Replicas, Replicas: len(s.live), UpdatedReplicas: count(s.live, s.updated),
 		ReadyReplicas: count(s.live, Pod.ready), AvailableReplicas: count(s.live, s.available), Conditions: []status.Condition{},
@@ -50,7 +50,7 @@ func (state State) assess(s scene) State {
 			w.Conditions[i].LastTransitionTime = old.LastTransitionTime
 		}
 	}
-	state.standing = w
+	state.current = w
 	return state
 }
 
