@@ -142,7 +142,7 @@ func TestTuneAndDrillRefuseBadUsage(t *testing.T) {
 	t.Parallel()
 	app := newDrillApp(t, "command: [MOODY, -port=PORT]"+drillReadiness)
 	for args, want := range map[string]string{
-		"drill --only=stpo":              `no drill is named "stpo"`,
+		"drill --only=halt":              `no drill is named "halt"`,
 		"drill --break=true":             "--break and --mend go together",
 		"drill --url=exec:true":          "--url: must be a URL",
 		"drill --endpoint-lag=-1s":       "must not be negative",

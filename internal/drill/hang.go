@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
 	"github.com/probe-agent/probe-agent/internal/trial"
@@ -84,8 +85,8 @@ func (s *session) hangOne(ctx context.Context, c *spec.Container) (outcome, erro
 	if !back {
 		return o.and(fail("it was not ready again within the --start-timeout of %s%s", trial.Seconds(s.StartTimeout), run.Why()).withOutput()), nil
 	}
-	return o.and(pass("it was ready again %s after SIGKILL, which a cluster sends when the %s of grace are over",
-		trial.Seconds(state.ReadyAt.Sub(killed)), trial.Seconds(runner.GracePeriod(s.Spec, c.Liveness)))), nil
+	return o.and(pass("it was ready again %s after SIGKILL, which outside a drill comes up to %s after the verdict",
+		trial.Seconds(state.ReadyAt.Sub(killed)), trial.Seconds(runner.LongestKill(s.Spec, c, c.Liveness)))), nil
 }
 
 // freeze judges a container's probes from the moment at which it was frozen. A probe that never passes
@@ -144,5 +145,5 @@ func (f *freeze) fooled(s *trial.State, p *spec.Probe) string {
 	if p.TCPSocket != nil {
 		cause = "The kernel accepts a tcpSocket probe's connections for a process that is stuck"
 	}
-	return fmt.Sprintf("%s passed. %s: use httpGet, grpc, or a command that asks the app", trial.Count(f.passes(s, p), "attempt"), cause)
+	return fmt.Sprintf("%s passed. %s: use httpGet, grpc, or a command that asks the app", safetext.Count(f.passes(s, p), "attempt", "attempts"), cause)
 }

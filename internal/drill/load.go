@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/trial"
 )
 
@@ -164,11 +165,11 @@ func (t tally) describe(to *target) string {
 		for _, k := range t.kinds {
 			kinds = append(kinds, fmt.Sprint(k.count, " ", k.words))
 		}
-		return fmt.Sprintf("%d of %s to %s failed (%s)", t.failed, trial.Count(t.total, "request"), to, strings.Join(kinds, ", "))
+		return fmt.Sprintf("%d of %s to %s failed (%s)", t.failed, safetext.Count(t.total, "request", "requests"), to, strings.Join(kinds, ", "))
 	}
 	connections := fmt.Sprintf("%d on kept-alive connections", t.kept)
 	if t.resent > 0 {
 		connections += fmt.Sprintf(", %d of them sent again since it was closed", t.resent)
 	}
-	return fmt.Sprintf("none of %s to %s failed (%s)", trial.Count(t.total, "request"), to, connections)
+	return fmt.Sprintf("none of %s to %s failed (%s)", safetext.Count(t.total, "request", "requests"), to, connections)
 }

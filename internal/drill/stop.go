@@ -60,7 +60,10 @@ func (s *session) stopOnce(ctx context.Context) (outcome, error) {
 	if sleep(ctx, lag-lead); lag > lead {
 		load.sendOne()
 	}
-	longest := s.Spec.GracePeriod + runner.MinimumGrace
+	var longest time.Duration
+	for _, c := range s.Spec.AllContainers() {
+		longest = max(longest, runner.LongestKill(s.Spec, c, &spec.Probe{})) // a probe with no grace period of its own
+	}
 	s.Progress.Wait(s.step+"waiting for the pod to end", longest-time.Since(stopped))
 	state, _ := run.Await(ctx, longest+s.StartTimeout, func(s *trial.State) bool { return s.Ended })
 	o := s.judgeRequests(load.finish(), stopped)
@@ -122,7 +125,7 @@ func (s *session) mendForStop(requests tally, stopped time.Time) string {
 	if lag == 0 || !turnedAway && requests.answered == 0 && requests.lastFailed.After(stopped) {
 		return "Have the app finish the requests that it has begun before it exits"
 	}
-	sleep := fmt.Sprintf("lifecycle: {preStop: {sleep: {seconds: %d}}}", max(5, trial.WholeSeconds(lag)+1))
+	sleep := fmt.Sprintf("lifecycle: {preStop: {sleep: {seconds: %d}}}", max(5, runner.WholeSeconds(lag)+1))
 	mend := "add " + sleep
 	if slices.ContainsFunc(s.Spec.Containers, func(c *spec.Container) bool { return c.PreStop != nil }) {
 		mend = "make the preStop hook last longer, as with " + sleep

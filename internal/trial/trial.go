@@ -131,16 +131,5 @@ func Seconds(d time.Duration) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", max(d, 0).Seconds()), ".0") + "s"
 }
 
-// WholeSeconds rounds up.
-func WholeSeconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
-
-// Count writes a number with its noun.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // StopSignal names the signal that asks a container to stop.
 func StopSignal(c *spec.Container) string { return cmp.Or(c.StopSignal, "SIGTERM") }

@@ -99,7 +99,7 @@ func (m *meter) timeStart(ctx context.Context, run *trial.Run, done int) error {
 func (m *meter) watch(ctx context.Context, run *trial.Run) error {
 	began := time.Now()
 	m.Progress.Step("watching; put the app under its usual load now", m.options.For)
-	state, _ := run.Await(ctx, m.options.For, func(s *trial.State) bool { return s.Mishap != nil })
+	run.Await(ctx, m.options.For, func(s *trial.State) bool { return s.Mishap != nil })
 
 	// To stop in a bad spell would hide its length, or the slow answer that is on its way.
 	over := time.Now()
@@ -110,7 +110,8 @@ func (m *meter) watch(ctx context.Context, run *trial.Run) error {
 			})
 		})
 	}
-	if state, _ = run.Await(ctx, time.Second, settled); !settled(state) {
+	state, isSettled := run.Await(ctx, time.Second, settled)
+	if !isSettled {
 		patience := min(lastChance, m.StartTimeout)
 		m.Progress.Wait("waiting for the probes to pass once more", patience)
 		state, _ = run.Await(ctx, patience, settled)

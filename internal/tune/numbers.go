@@ -34,21 +34,17 @@ func greatest(bounds ...bound) bound {
 	return slices.MaxFunc(bounds, func(a, b bound) int { return cmp.Compare(a.least, b.least) })
 }
 
-func roundUp(d time.Duration) time.Duration {
-	return time.Duration(trial.WholeSeconds(d)) * time.Second
-}
-
 // pace sets the timeout and the period of a liveness or readiness probe.
 func (a *adviser) pace(p *spec.Probe, leastTimeout bound) {
 	latencies := a.history.seriesFor(a.present, p.Type).latencies()
 	usually, slow := latencies.percentile(50), latencies.percentile(99)
-	measured := bound{roundUp(margin * slow), "twice the p99 of " + trial.Seconds(slow)}
+	measured := bound{runner.RoundUp(margin * slow), "twice the p99 of " + trial.Seconds(slow)}
 	if measured.least > longestTimeout {
 		measured = greatest(
 			bound{longestTimeout, "the p99 is " + trial.Seconds(slow) + ", and an answer slower than this counts as an outage"},
-			bound{roundUp(margin * usually), "twice the p50 of " + trial.Seconds(usually)})
+			bound{runner.RoundUp(margin * usually), "twice the p50 of " + trial.Seconds(usually)})
 	}
-	timeout := greatest(measured, bound{roundUp(p.Timeout), "not lowered, though the p99 is " + trial.Seconds(slow)}, leastTimeout)
+	timeout := greatest(measured, bound{runner.RoundUp(p.Timeout), "not lowered, though the p99 is " + trial.Seconds(slow)}, leastTimeout)
 	p.Timeout = timeout.least
 	a.because(p, timeoutField, "%s", timeout.why)
 
@@ -56,7 +52,7 @@ func (a *adviser) pace(p *spec.Probe, leastTimeout bound) {
 	if p.RunsCommand() {
 		longest, forCommand = commandPeriod, bound{usualPeriod, "each attempt starts a process"}
 	}
-	usual := bound{roundUp(p.Period), "often enough as it is, in whole seconds"}
+	usual := bound{runner.RoundUp(p.Period), "often enough as it is, in whole seconds"}
 	if p.Period > longest {
 		usual = bound{longest, "finds a fault sooner, at little cost"}
 	}
@@ -67,7 +63,7 @@ func (a *adviser) pace(p *spec.Probe, leastTimeout bound) {
 
 // keepDelay is for a probe whose pass lets traffic in.
 func (a *adviser) keepDelay(p *spec.Probe) {
-	if p.InitialDelay = roundUp(p.InitialDelay); p.InitialDelay > 0 {
+	if p.InitialDelay = runner.RoundUp(p.InitialDelay); p.InitialDelay > 0 {
 		a.because(p, delayField, "kept, in case an earlier pass means nothing; drop it if drill's start passes without")
 	}
 }
@@ -117,14 +113,14 @@ func (a *adviser) liveness() {
 func (a *adviser) startup() {
 	p, slowest := a.proposed.Startup, a.history.slowestStart()
 	a.keepDelay(p)
-	timeout := bound{roundUp(p.Timeout), "not lowered"}
+	timeout := bound{runner.RoundUp(p.Timeout), "not lowered"}
 	if other := cmp.Or(a.proposed.Liveness, a.proposed.Readiness); other != nil {
 		timeout = greatest(bound{other.Timeout, "as for " + string(other.Type)}, timeout)
 	}
 	// A check that another probe shares is better known from there: this one's pass may have waited for the start to end.
 	if !slices.ContainsFunc(a.present.Probes(), func(o *spec.Probe) bool { return o.Type != spec.Startup && reflect.DeepEqual(o.Action, p.Action) }) {
 		for _, s := range a.history.starts {
-			timeout = greatest(timeout, bound{roundUp(margin * s.startupAnswer), "twice its slowest pass, " + trial.Seconds(s.startupAnswer)})
+			timeout = greatest(timeout, bound{runner.RoundUp(margin * s.startupAnswer), "twice its slowest pass, " + trial.Seconds(s.startupAnswer)})
 		}
 	}
 	p.Timeout, p.Period = timeout.least, timeout.least

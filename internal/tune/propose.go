@@ -94,4 +94,3 @@ func (a *adviser) add(probe spec.ProbeType, why string) {
 func (a *adviser) because(p *spec.Probe, field, format string, args ...any) {
 	a.reasons = append(a.reasons, Reason{Probe: p.Type, Field: field, Reason: fmt.Sprintf(format, args...)})
 }
-

@@ -74,10 +74,10 @@ func TestTheSampleIsSaidToBeSmall(t *testing.T) {
 
 func TestTheChartDrawsLatenciesAgainstTheTimeouts(t *testing.T) {
 	var b strings.Builder
-	latencies{20 * time.Millisecond, 20 * time.Millisecond, 25 * time.Millisecond, 1500 * time.Millisecond}.draw(&b, second, 3*second)
-	line := strings.Repeat("─", 49)
-	want := "  ≤ 30ms   " + strings.Repeat("█", 30) + " 3\n  ≤ 100ms  0\n  ≤ 300ms  0\n  ≤ 1s     0\n  " + line + " present timeout, 1 slower\n" +
-		"  ≤ 3s     " + strings.Repeat("█", 10) + " 1\n  " + line + " proposed timeout, 0 slower\n"
+	latencies{20 * time.Millisecond, 20 * time.Millisecond, 25 * time.Millisecond, 1500 * time.Millisecond}.draw(&b, 1, second, 3*second)
+	line := strings.Repeat("─", 50)
+	want := "  ≤ 30ms    " + strings.Repeat("█", 24) + " 3\n  ≤ 100ms   0\n  ≤ 300ms   0\n  ≤ 1s      0\n  " + line + " present timeout\n" +
+		"  ≤ 3s      ████████ 1\n  " + line + " proposed timeout\n  timed out ████████ 1\n"
 	if b.String() != want {
 		t.Errorf("got\n%s", b.String())
 	}

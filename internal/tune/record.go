@@ -62,6 +62,8 @@ type start struct {
 	startup, liveness, readiness time.Duration
 	// startupAnswer is how long the startup probe's passing attempt took.
 	startupAnswer time.Duration
+	// leeway is by how much the times may be too long.
+	leeway time.Duration
 }
 
 func (s start) total() time.Duration { return max(s.startup, s.liveness, s.readiness) }
@@ -129,9 +131,13 @@ func (s *series) endsSlow(timeout time.Duration) bool {
 }
 
 // latencies leaves out failures that came before the timeout, since a refusal is quick for no good reason.
-func (s *series) latencies() (sorted latencies) {
-	for _, a := range s.all() {
-		if a.Passed() || a.TimedOut {
+func (s *series) latencies() latencies {
+	return latenciesOf(s.all(), func(a trial.Attempt) bool { return a.Passed() || a.TimedOut })
+}
+
+func latenciesOf(attempts trial.Attempts, counts func(trial.Attempt) bool) (sorted latencies) {
+	for _, a := range attempts {
+		if counts(a) {
 			sorted = append(sorted, a.Duration)
 		}
 	}

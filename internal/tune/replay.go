@@ -68,8 +68,8 @@ func killedStarts(c *spec.Container, starts []start) int {
 	}
 	return len(slices.DeleteFunc(slices.Clone(starts), func(s start) bool {
 		if c.Startup == nil {
-			return !kills(c.Liveness, 0, s.liveness)
+			return !kills(c.Liveness, 0, s.liveness-s.leeway)
 		}
-		return !kills(c.Startup, 0, s.startupCheck()) && !kills(c.Liveness, s.startupCheck(), s.liveness)
+		return !kills(c.Startup, 0, s.startupCheck()-s.leeway) && !kills(c.Liveness, s.startupCheck(), s.liveness-s.leeway)
 	}))
 }

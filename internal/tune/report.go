@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/lint"
 	"github.com/probe-agent/probe-agent/internal/runner"
+	"github.com/probe-agent/probe-agent/internal/safetext"
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/trial"
 )
@@ -45,7 +46,8 @@ type Latency struct {
 	P99Seconds     float64        `json:"p99Seconds"`
 	MaxSeconds     float64        `json:"maxSeconds"`
 
-	sorted latencies
+	// answered leaves out the timeouts.
+	answered latencies
 }
 
 // Settings is a container's probes, and what comes of them. A time is null where there is no probe for it.
@@ -135,25 +137,26 @@ func (r *Report) doubt(c Container, h *history, fromAgent bool) {
 	}
 	switch n := len(h.starts); {
 	case n < enoughStarts && fromAgent:
-		small("the agent's record shows %s, and it takes %d; tune can time them itself, without --addr", trial.Count(n, "start"), enoughStarts)
+		small("the agent's record shows %s, and it takes %d; tune can time them itself, without --addr", safetext.Count(n, "start", "starts"), enoughStarts)
 	case n < enoughStarts:
-		small("%s, where it takes %d; raise --starts", trial.Count(n, "start"), enoughStarts)
+		small("%s, where it takes %d; raise --starts", safetext.Count(n, "start", "starts"), enoughStarts)
 	}
 	for _, l := range c.Latencies {
 		s := h.series(l.Probe)
+		attempts := func(n int) string { return safetext.Count(n, string(l.Probe)+" attempt", string(l.Probe)+" attempts") }
 		if s.isSmall() {
 			small("%s in %s, where it takes %d and %s; raise --for",
-				trial.Count(l.Attempts, string(l.Probe)+" attempt"), trial.Seconds(s.watched()), enoughAttempts, trial.Seconds(enoughWatch))
+				attempts(l.Attempts), trial.Seconds(s.watched()), enoughAttempts, trial.Seconds(enoughWatch))
 		}
 		if l.Timeouts > 0 {
-			r.warn("%s: %s timed out. The true latency is not known, so the replay fails those at any timeout", c.Name, trial.Count(l.Timeouts, string(l.Probe)+" attempt"))
+			r.warn("%s: %s timed out. The true latency is not known, so the percentiles may be too low, and the replay fails those at any timeout", c.Name, attempts(l.Timeouts))
 		}
 		if s.endsSlow(duration(c.Present.probe(l.Probe).TimeoutSeconds)) {
 			r.warn("%s: the record ends in a slow spell of %s, which may be longer than it seems; raise --for", c.Name, l.Probe)
 		}
 		if len(s.unmended) > 0 {
 			r.warn("%s: %s failed with no pass after. The app may really have been broken, so a kill for those is not counted as false",
-				c.Name, trial.Count(len(s.unmended), string(l.Probe)+" attempt"))
+				c.Name, attempts(len(s.unmended)))
 		}
 	}
 }
@@ -164,7 +167,7 @@ func latencyOf(probe spec.ProbeType, s *series) Latency {
 	return Latency{
 		Probe: probe, Attempts: len(all), Failures: len(all) - all.Count(trial.Attempt.Passed),
 		Timeouts: all.Count(func(a trial.Attempt) bool { return a.TimedOut }), WatchedSeconds: s.watched().Round(time.Millisecond).Seconds(),
-		P50Seconds: at(50), P90Seconds: at(90), P99Seconds: at(99), MaxSeconds: at(100), sorted: sorted,
+		P50Seconds: at(50), P90Seconds: at(90), P99Seconds: at(99), MaxSeconds: at(100), answered: latenciesOf(all, trial.Attempt.Passed),
 	}
 }
 

@@ -22,6 +22,8 @@ type sighting struct {
 	ends, starts []time.Time
 	// since is from when no attempt is missing. It is zero if none is.
 	since time.Time
+	// period is the longest of its probes'.
+	period time.Duration
 }
 
 func (all *sightings) of(pod, container string) *sighting {
@@ -64,7 +66,7 @@ func (s *sighting) takeAttempts(p status.Probe) {
 			kept = append(kept, trial.AttemptOf(a))
 		}
 	}
-	s.attempts[p.Type] = kept
+	s.attempts[p.Type], s.period = kept, max(s.period, duration(p.PeriodSeconds))
 }
 
 // between is the attempts at one process. A zero end is none.
@@ -93,7 +95,7 @@ func (s *sighting) addTo(h *history) {
 				}
 				return s.between(probe, begin, end)
 			})
-			if timed.total() > 0 {
+			if timed.leeway = s.period + time.Second; timed.total() > 0 {
 				h.starts = append(h.starts, timed)
 			}
 		}

@@ -50,23 +50,27 @@ func (c Container) writeStarts(w io.Writer) {
 	for _, s := range c.StartSeconds {
 		each = append(each, seconds(s))
 	}
-	fmt.Fprintf(w, "%s: %s; slowest %s\n\n", trial.Count(len(each), "start"), strings.Join(each, ", "), seconds(slices.Max(c.StartSeconds)))
+	fmt.Fprintf(w, "%s: %s; slowest %s\n\n", safetext.Count(len(each), "start", "starts"), strings.Join(each, ", "), seconds(slices.Max(c.StartSeconds)))
 }
 
 func (l Latency) write(w io.Writer, present, proposed time.Duration) {
-	fmt.Fprintf(w, "%s: %s in %s, %d failed", l.Probe, trial.Count(l.Attempts, "attempt"), seconds(l.WatchedSeconds), l.Failures)
-	if len(l.sorted) > 0 {
+	fmt.Fprintf(w, "%s: %s in %s, %d failed", l.Probe, safetext.Count(l.Attempts, "attempt", "attempts"), seconds(l.WatchedSeconds), l.Failures)
+	if len(l.answered) > 0 {
 		fmt.Fprintf(w, "; p50 %s, p90 %s, p99 %s, max %s\n", seconds(l.P50Seconds), seconds(l.P90Seconds), seconds(l.P99Seconds), seconds(l.MaxSeconds))
-		l.sorted.draw(w, present, proposed)
+		l.answered.draw(w, l.Timeouts, present, proposed)
 	} else {
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintln(w)
 }
 
-// draw is a histogram, with a line at each timeout.
-func (l latencies) draw(w io.Writer, present, proposed time.Duration) {
+// draw is a histogram, with a line at each timeout. The attempts that timed out are beyond both.
+func (l latencies) draw(w io.Writer, timedOut int, present, proposed time.Duration) {
 	const width = 40
+	total := len(l) + timedOut
+	row := func(label string, n int) {
+		fmt.Fprintf(w, "  %-9s %s\n", label, strings.TrimSpace(strings.Repeat("█", (n*width+total-1)/total)+" "+strconv.Itoa(n)))
+	}
 	edges := []time.Duration{present, proposed}
 	for edge := 10 * time.Millisecond; ; edge *= 10 {
 		if edges = append(edges, edge, 3*edge); edge >= l[len(l)-1] {
@@ -78,12 +82,14 @@ func (l latencies) draw(w io.Writer, present, proposed time.Duration) {
 	for _, edge := range slices.Compact(edges) {
 		n, isTimeout := l.within(edge)-below, edge == present || edge == proposed
 		if below += n; n > 0 || isTimeout || below > 0 && below < len(l) {
-			bar := strings.Repeat("█", (n*width+len(l)-1)/len(l))
-			fmt.Fprintf(w, "  ≤ %-6s %s\n", strings.Replace(trial.Seconds(edge), ".0ms", "ms", 1), strings.TrimSpace(bar+" "+strconv.Itoa(n)))
+			row("≤ "+trial.Seconds(edge), n)
 		}
 		if isTimeout {
-			fmt.Fprintf(w, "  %s %s timeout, %d slower\n", strings.Repeat("─", width+9), whose(edge == present, edge == proposed), len(l)-below)
+			fmt.Fprintf(w, "  %s %s timeout\n", strings.Repeat("─", width+10), whose(edge == present, edge == proposed))
 		}
+	}
+	if timedOut > 0 {
+		row("timed out", timedOut)
 	}
 }
 

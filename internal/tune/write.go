@@ -14,8 +14,8 @@ import (
 	"github.com/probe-agent/probe-agent/internal/edit"
 	"github.com/probe-agent/probe-agent/internal/input"
 	"github.com/probe-agent/probe-agent/internal/manifest"
+	"github.com/probe-agent/probe-agent/internal/runner"
 	"github.com/probe-agent/probe-agent/internal/spec"
-	"github.com/probe-agent/probe-agent/internal/trial"
 )
 
 // checkWritable spares the user a measurement that could not be written.
@@ -118,7 +118,7 @@ func setNumbers(node *edit.Node, old, p *spec.Probe) {
 		if value == 0 {
 			node.Delete(field)
 		} else {
-			node.Set(field, edit.Int(trial.WholeSeconds(value)))
+			node.Set(field, edit.Int(runner.WholeSeconds(value)))
 		}
 	}
 	setTime(delayField, old.InitialDelay, p.InitialDelay)
