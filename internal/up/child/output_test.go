@@ -18,14 +18,15 @@ func TestMain(m *testing.M) {
 // slowStream takes a second over each write, and an hour once it has had its fill.
 type slowStream struct {
 	fill int
-	got  bytes.Buffer
+	got  chan string
 }
 
 func (s *slowStream) Write(data []byte) (int, error) {
-	if time.Sleep(time.Second); s.got.Len() >= s.fill {
+	if time.Sleep(time.Second); len(s.got) >= s.fill {
 		time.Sleep(time.Hour)
 	}
-	return s.got.Write(data)
+	s.got <- string(data)
+	return len(data), nil
 }
 
 func TestAnEndedPodsOutputWaitsOnlyWhileItIsRead(t *testing.T) {
@@ -36,7 +37,7 @@ func TestAnEndedPodsOutputWaitsOnlyWhileItIsRead(t *testing.T) {
 			for line := range strings.SplitSeq(lines, "") {
 				_, _ = io.WriteString(stream{newFramer(&frames), stdoutLines, 0}, line)
 			}
-			reader, ended, began := &slowStream{fill: fill}, make(chan struct{}), time.Now()
+			reader, ended, began := &slowStream{fill, make(chan string, len(lines))}, make(chan struct{}), time.Now()
 			to := newOutlet(reader)
 			close(ended)
 			left := Output{to, to}.copyFrom(&frames, newRecords(), ended)
@@ -44,7 +45,11 @@ func TestAnEndedPodsOutputWaitsOnlyWhileItIsRead(t *testing.T) {
 				t.Errorf("the child was held up for %s", waited)
 			}
 			dropped := left[to].flush(to, nil)
-			if got := reader.got.String(); got != lines[:fill] || dropped != wantDropped || time.Since(began) > time.Minute {
+			got := ""
+			for range len(reader.got) {
+				got += <-reader.got
+			}
+			if got != lines[:fill] || dropped != wantDropped || time.Since(began) > time.Minute {
 				t.Errorf("after %s, %q is written and %d bytes are dropped", time.Since(began), got, dropped)
 			}
 			close(to.lines)
