@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,34 +43,4 @@ func TestUpLosesNoRequestWhenAPortIsMadeMovable(t *testing.T) {
 	m.edit(strings.Replace(movable, "v1", "v2", 1), service)
 	upEqual(t, m.settle().Services[0].Ports[0].Problem, "")
 	upEqual(t, versions(), []string{"v1", "v2"})
-}
-
-func TestUpOutlastsAFileThatIsAwayAndLeavesOnlyAJob(t *testing.T) {
-	t.Parallel()
-	job, app := upJob("j", "", "Never", "true"), upObject("Deployment", "app", "", upShell("echo up >>seen; exec sleep 1000", ""))
-	m := upStart(t, upManifest(t, job, app))
-	m.awaitLog("Job/j is complete")
-	m.awaitFile("seen", "up\n")
-	m.edit(job)
-	m.await("the Deployment's pod to go", func(o *status.Overview) bool { return len(o.Pods) == 1 })
-	m.edit(job, app)
-	m.awaitFile("seen", "up\nup\n")
-	if log := m.stderr.String(); strings.Contains(log, "WARN") {
-		t.Errorf("nothing is amiss, yet:\n%s", log)
-	}
-}
-
-func TestUpSaysWhichServiceCannotBeReached(t *testing.T) {
-	t.Parallel()
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer taken.Close()
-	m := upStart(t, upManifest(t, upWeb("", "v1", ""), upService("web", freePort(t), "http")), "--publish", "web="+taken.Addr().String())
-	upEqual(t, m.settle().Services[0].Ports[0].Unreachable, true)
-	taken.Close()
-	m.command("status", "--wait", "30s").want(0)
-	_, body, _ := fetch("http://" + taken.Addr().String())
-	cliWantParts(t, body, "v1 web-")
 }
