@@ -103,8 +103,10 @@ func load(in *input.Input, options Options) (subject, error) {
 		return subject{}, err
 	case !pod.HasProbes():
 		return subject{}, fmt.Errorf("%s: %s has no probe. tune finds the numbers, not the checks: add a readinessProbe with only its handler", pod.Origin.Position, pod.Workload())
-	case options.Write:
-		err = checkWritable(in, pod)
 	}
-	return subject{Pod: pod, services: result.Services}, err
+	s := subject{Pod: pod, services: result.Services}
+	if options.Write {
+		err = checkWritable(in, s)
+	}
+	return s, err
 }

@@ -19,8 +19,8 @@ import (
 )
 
 // checkWritable spares the user a measurement that could not be written.
-func checkWritable(in *input.Input, pod *spec.Pod) error {
-	name := pod.Origin.File
+func checkWritable(in *input.Input, s subject) error {
+	name := s.Origin.File
 	isRead := func(given string) bool {
 		files, _ := input.ManifestsAt(given) // it has just been read
 		return slices.Contains(files, name)
@@ -31,29 +31,44 @@ func checkWritable(in *input.Input, pod *spec.Pod) error {
 	if err := unix.Access(name, unix.W_OK); err != nil {
 		return fmt.Errorf("--write: cannot write %s: %w", name, err)
 	}
+	if _, err := rewrite(in, s.Pod, propose(s, newRecord(false)).pod); err != nil {
+		return fmt.Errorf("--write: %w", err)
+	}
 	return nil
 }
 
-// write puts the proposal into the file as that is now, since measuring takes long enough for an edit.
-// It names the file, unless there was nothing to change.
+// write names the file that it changed, unless there was nothing to change.
 func write(in *input.Input, present, proposed *spec.Pod) (written string, err error) {
+	source, err := rewrite(in, present, proposed)
+	if source == nil {
+		return "", err
+	}
+	if err := edit.WriteFile(source.Name, source.Data); err != nil {
+		return "", err
+	}
+	return source.Name, nil
+}
+
+// rewrite puts the proposal into the text as that is now, since measuring takes long enough for an edit.
+// It gives nil if nothing changes.
+func rewrite(in *input.Input, present, proposed *spec.Pod) (*manifest.Source, error) {
 	sources, err := in.Read()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	pod, err := reload(in, sources, present)
 	if err != nil || !sameProbes(pod, present) {
-		return "", errors.Join(fmt.Errorf("%s has changed meanwhile, and is left alone", present.Origin.File), err)
+		return nil, errors.Join(fmt.Errorf("%s has changed meanwhile, and is left alone", present.Origin.File), err)
 	}
 	source := &sources[slices.IndexFunc(sources, func(s manifest.Source) bool { return s.Name == pod.Origin.File })]
 	before := source.Data
 	if source.Data, err = apply(*source, pod, proposed); err != nil || bytes.Equal(source.Data, before) {
-		return "", err
+		return nil, err
 	}
 	if pod, err = reload(in, sources, present); err != nil || !sameProbes(pod, proposed) {
-		return "", errors.Join(fmt.Errorf("%s would not read as the proposal, and is left alone", source.Name), err)
+		return nil, errors.Join(fmt.Errorf("%s would not read as the proposal, and is left alone", source.Name), err)
 	}
-	return source.Name, edit.WriteFile(source.Name, source.Data)
+	return source, nil
 }
 
 func reload(in *input.Input, sources []manifest.Source, pod *spec.Pod) (*spec.Pod, error) {

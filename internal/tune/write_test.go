@@ -95,3 +95,13 @@ func TestWriteAfterAnEditMeanwhile(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatCannotBeEditedIsRefusedBeforeMeasuring(t *testing.T) {
+	in, _ := loadText(t, before)
+	if err := os.WriteFile(in.Files[0], []byte(strings.ReplaceAll(before, "\n", "\r")), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := load(in, Options{Write: true}); err == nil || !strings.Contains(err.Error(), "CR") {
+		t.Errorf("got %v", err)
+	}
+}
