@@ -40,7 +40,7 @@ spec:
       image: my-app
       lifecycle: {preStop: {sleep: {seconds: 4}}}
       readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, failureThreshold: 1}
-      livenessProbe: {httpGet: {port: 8080}, periodSeconds: 1, failureThreshold: 2}
+      livenessProbe: {httpGet: {port: 8080}, periodSeconds: 1, failureThreshold: 3}
 `)
 	documented := func(page string, further ...string) string {
 		script := regexp.MustCompile("(?s)```sh\n(podman run .*?)```").FindStringSubmatch(deployRead(t, deployRepoPath(t, "docs/"+page)))[1]
@@ -50,9 +50,9 @@ spec:
 		cmd.Env = append(cmd.Environ(), "PATH="+bin+":/usr/bin:/bin:/usr/sbin:/sbin")
 		return deployRunCommand(t, cmd)
 	}
+	cliWantParts(t, documented("drill.md"), "3 passed, 0 failed, 1 skipped")
 	cliWantParts(t, documented("tune.md", "--starts=1", "--for=1s"), "1 start", "The proposal is now in")
 	cliWantParts(t, deployRead(t, filepath.Join(work, "deployment.yaml")), "startupProbe:")
-	cliWantParts(t, documented("drill.md"), "3 passed, 0 failed, 1 skipped")
 }
 
 func drillScript(t *testing.T, body string) string {
