@@ -5,7 +5,7 @@
 //
 //	go run ./bench
 //
-// It prints Markdown tables. docs/performance.md has the method.
+// It prints Markdown tables, and exits 1 on a missed limit. docs/performance.md has the method.
 package main
 
 import (

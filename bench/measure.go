@@ -72,12 +72,11 @@ func (b *bench) observe(agent *subject, interval time.Duration) (l load, err err
 
 func (b *bench) cpu() error {
 	rig.Header("CPU per probe", "probe-agent", "blackbox_exporter", "ratio", "`net/http` loop", "ratio")
+	var err error
 	for _, kind := range networkHandlers {
-		if err := b.compareCPU(kind); err != nil {
-			return err
-		}
+		err = errors.Join(err, b.compareCPU(kind))
 	}
-	return nil
+	return err
 }
 
 // compareCPU runs the probers at the same time, so that they meet the same machine.
@@ -120,6 +119,13 @@ func (b *bench) compareCPU(kind spec.HandlerKind) error {
 	} else {
 		rig.Row(string(kind), micros(ours), micros(theirs), ratio(ours, theirs), "", "")
 	}
+	limit := 0.3
+	if kind == spec.KindGRPC {
+		limit = 0.6
+	}
+	if float64(ours) > limit*float64(theirs) {
+		return fmt.Errorf("%s is over the limit of %.1f × blackbox_exporter", kind, limit)
+	}
 	return nil
 }
 
@@ -150,6 +156,9 @@ func (b *bench) memory() error {
 	rig.Header("three probes at period 1", "resident", "of which anonymous", "binary")
 	rig.Row("probe-agent", rig.MiB(l.resident), rig.MiB(l.anonymous), binarySize(agent))
 	rig.Row("blackbox_exporter", rig.MiB(resident), rig.MiB(anonymous), binarySize(blackbox))
+	if l.anonymous > 11<<19 || l.anonymous > anonymous*4/5 {
+		return errors.New("anonymous memory is over the limit of 5.5 MiB and 0.8 × blackbox_exporter's")
+	}
 	return nil
 }
 

@@ -266,7 +266,7 @@ containers:
 	file := writeFile(t, dir, "pod.yaml", manifest)
 	a := startAgent(t, "run", "-f", file, "--token-file", token, "--log.level", "debug")
 	a.awaitStatus("a restart, and an attempt of every probe", func(d *status.Document) bool {
-		return len(d.Restarts) > 0 && !slices.ContainsFunc(d.Probes, func(p status.Probe) bool { return p.Last == nil })
+		return len(d.Restarts) > 0 && !slices.ContainsFunc(d.Probes, func(p status.Probe) bool { return len(p.History) == 0 })
 	})
 
 	outputs := map[string]string{}
@@ -295,8 +295,9 @@ containers:
 	// The secrets must have come back, for their absence to mean anything.
 	d := a.status()
 	for _, p := range d.Probes {
-		if p.Last.Result != status.Unknown && !strings.Contains(p.Last.Message, "***") {
-			t.Errorf("nothing was hidden in %s's %q", p.Container, p.Last.Message)
+		// Last is absent just after a restart.
+		if last := p.History[len(p.History)-1]; last.Result != status.Unknown && !strings.Contains(last.Message, "***") {
+			t.Errorf("nothing was hidden in %s's %q", p.Container, last.Message)
 		}
 	}
 	if !strings.Contains(d.Restarts[0].Evidence, "***") {

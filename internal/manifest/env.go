@@ -33,7 +33,7 @@ func (r containerReader) readEnvEntry(v value) spec.Source {
 	if entry.Text != "" {
 		from.failf("may not be set beside value; keep one of them")
 	}
-	from.confidential = false
+	from = from.revealed()
 	switch source, ref := soleSource(from, "configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"); source {
 	case "configMapKeyRef":
 		referToKey(&entry, spec.ConfigMap, ref)

@@ -23,7 +23,7 @@ func (r containerReader) readLifecycle(v value) {
 func (r containerReader) readHook(v value, place handlerPlace) *spec.Hook {
 	var templates []spec.Problem
 	if r.workload.custom {
-		v.templates = &templates
+		v = v.withTemplates(&templates)
 	}
 	hook := &spec.Hook{Origin: v.origin()}
 	switch {

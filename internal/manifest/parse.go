@@ -68,7 +68,7 @@ const (
 // parse hands each document of a section to read. It reports a syntax error, or one of the limits.
 func (l *loader) parse(part section, read func(root value)) syntaxKind {
 	if root, ok := parseCommon(part); ok {
-		read(value{doc: newDocument(l, part), node: root, at: root})
+		read(rootValue(newDocument(l, part), root))
 		return commonSyntax
 	}
 	if tooDense(part.Data) {
@@ -86,7 +86,7 @@ func (l *loader) parse(part section, read func(root value)) syntaxKind {
 		}
 		doc := newDocument(l, part)
 		root, _ := doc.flatten(parsed, 1)
-		if read(value{doc: doc, node: root, at: root}); l.stopped {
+		if read(rootValue(doc, root)); l.stopped {
 			break
 		}
 	}

@@ -48,7 +48,7 @@ func (r *podReader) readIdentity() {
 // readPod reads a pod spec. The template is the mapping around it.
 func readPod(w workload, template, podSpec value) *podReader {
 	if w.custom {
-		podSpec.templates = new([]spec.Problem) // those outside probes and hooks leave the defaults
+		podSpec = podSpec.withTemplates(new([]spec.Problem)) // those outside probes and hooks leave the defaults
 	}
 	r := newPodReader(w, template, podSpec)
 	pod := r.pod

@@ -35,7 +35,7 @@ func (r containerReader) readProbe(container value, probeType spec.ProbeType) *s
 	}
 	var unrunnable []spec.Problem
 	if r.workload.custom {
-		v.templates = &unrunnable
+		v = v.withTemplates(&unrunnable)
 	}
 	p := r.readProbeFields(v, probeType, &unrunnable)
 	for _, problem := range unrunnable {

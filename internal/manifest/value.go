@@ -11,7 +11,12 @@ import (
 
 // value is a field of a document, present or not, that knows its own path. Reading one as the wrong
 // type reports an error and gives the zero value, so that reading goes on and all errors are found.
-type value struct {
+//
+// It is one word, since passing all of a place by value adds 0.15 MiB to the binary.
+type value struct{ *place }
+
+// place never changes once a value has it.
+type place struct {
 	doc *document
 	// node is nil for an absent field.
 	node *node
@@ -60,9 +65,27 @@ func (v value) shown() string {
 }
 
 func (v value) concealed() value {
+	v = v.copied()
 	v.confidential = true
 	return v
 }
+
+func (v value) revealed() value {
+	v = v.copied()
+	v.confidential = false
+	return v
+}
+
+// withTemplates has the templates at and below the value collected, and not refused.
+func (v value) withTemplates(templates *[]spec.Problem) value {
+	v = v.copied()
+	v.templates = templates
+	return v
+}
+
+func (v value) copied() value { return value{new(*v.place)} }
+
+func rootValue(doc *document, root *node) value { return value{&place{doc: doc, node: root, at: root}} }
 
 // present takes null for absent, as Kubernetes does.
 func (v value) present() bool { return !v.is(typeNull) }
@@ -89,6 +112,7 @@ func (v value) path() string {
 
 // child takes a key, or an index in brackets.
 func (v value) child(step string, n, at *node) value {
+	v = v.copied()
 	if v.step != "" {
 		v.parent = v.path()
 	}

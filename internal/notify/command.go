@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// shellSyntax is what makes a command line more than words.
-	shellSyntax = "|&;<>()$`\\\"'*?[#~=\n"
 	// commandOutputLimit is how much of a failing command's output is logged.
 	commandOutputLimit = 512
 )
@@ -24,14 +22,10 @@ type command struct {
 	reaper *process.Reaper
 }
 
-// newCommand needs no shell for plain words, since the image may have none.
 func newCommand(line string, reaper *process.Reaper) (*command, error) {
-	argv := strings.Fields(line)
+	argv := process.CommandLine(line)
 	if len(argv) == 0 {
 		return nil, errors.New("--notify.command is blank")
-	}
-	if strings.ContainsAny(line, shellSyntax) {
-		argv = []string{"/bin/sh", "-c", line}
 	}
 	return &command{argv: argv, reaper: reaper}, nil
 }

@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	historyLength = 40
 	// historyMessageLimit and messageLimit shorten the copies of a message of which there are many.
 	historyMessageLimit = 256
 	messageLimit        = 1024
@@ -43,7 +42,7 @@ func (r *record) add(a runner.Attempt) {
 	if r.unknowns++; a.Result != status.Unknown {
 		r.unknowns = 0
 	}
-	r.last, r.history = attempt, appendBounded(r.history, historyLength, entry)
+	r.last, r.history = attempt, appendBounded(r.history, status.HistoryLength, entry)
 
 	r.Durations.observe(a.Duration)
 	if !a.CertExpiry.IsZero() {
