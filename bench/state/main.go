@@ -4,8 +4,9 @@
 //
 //	go run ./bench/state
 //
-// The app is cat, of a file of 100-byte lines, ten times over. Beside it, the same cats write straight to a
+// The app is cat, of a file of 100-byte lines, thirty times over. Beside it, the same cats write straight to a
 // file. Time is the whole process's. The agent's anonymous memory and the directory's size are read every 20 ms.
+// Memory is flat if its peak in the last third is within 1 MiB of that in the second; buffers fill in the first.
 package main
 
 import (
@@ -27,7 +28,7 @@ import (
 )
 
 const (
-	lineBytes, lines, cats = 100, 1_000_000, 10
+	lineBytes, lines, cats = 100, 1_000_000, 30
 	totalMB                = lineBytes * lines * cats / 1e6
 )
 
@@ -66,9 +67,9 @@ func run(agent string) error {
 	if err != nil {
 		return err
 	}
-	half := len(got.memory) / 2
-	early, late := slices.Max(got.memory[:half]), slices.Max(got.memory[half:])
-	rig.Header("output", "stored", "`cat` to a file", "anonymous memory, first and second half", "largest size of the directory")
+	third := len(got.memory) / 3
+	early, late := slices.Max(got.memory[third:2*third]), slices.Max(got.memory[2*third:])
+	rig.Header("output", "stored", "`cat` to a file", "anonymous memory, second and last third", "largest size of the directory")
 	rig.Row(fmt.Sprintf("%.0f MB", totalMB), fmt.Sprintf("%.0f MB/s", got.speed), fmt.Sprintf("%.0f MB/s", plain),
 		rig.MiB(early)+", "+rig.MiB(late), rig.MiB(got.largest)+" of "+rig.MiB(store.DefaultMaxSize))
 	switch {
@@ -90,7 +91,7 @@ type captured struct {
 
 func capture(agent, state, app string) (got captured, err error) {
 	var said bytes.Buffer
-	cmd := exec.Command(agent, "run", "--web.listen-address=", "--log.level=warn", "--restart-policy=Never", "--state-dir", state, "--", "sh", "-c", app)
+	cmd := exec.Command(agent, "run", "--web.listen-address=", "--log.level=error", "--restart-policy=Never", "--state-dir", state, "--", "sh", "-c", app)
 	cmd.Stderr = &said
 	began, ended := time.Now(), make(chan error)
 	if err := cmd.Start(); err != nil {
