@@ -14,6 +14,7 @@ func TestDrillFindsAShellThatDiesOfSIGTERM(t *testing.T) {
 	t.Parallel()
 	drillAll(t, []drillCase{
 		{"", "command: [sh, -c, 'MOODY -port=PORT -drain; true']" + drillReadiness + drillPreStop, drillStop, "stop=fail", []string{"PID 1", "put exec"}},
+		{"with a trap", "command: [sh, -c, 'trap : TERM; MOODY -port=PORT -drain & wait']" + drillReadiness + drillPreStop, drillStop, "stop=pass", []string{"unless its trap passes", "put exec"}},
 	})
 }
 

@@ -100,6 +100,9 @@ func TestTuneReadsARunningAgent(t *testing.T) {
 	if c := report.Containers[0]; len(c.StartSeconds) != 1 || c.StartSeconds[0] < 0.5 || c.Latencies[0].Attempts < 3 || c.Present.Liveness.PeriodSeconds != 0.2 || !report.SmallSample {
 		t.Errorf("got %+v", report)
 	}
+	for _, other := range []string{"livenessProbe: {exec: {command: [check]}}", "livenessProbe: {httpGet: {port: 1, path: /billing}}"} {
+		cliCall{args: []string{"tune", "--addr", a.address, "--write", "-f", "pod.yaml"}, manifest: other}.run(t).want(2, "has another app")
+	}
 	p := app.start(t, "tune", "--addr", a.address, "--write")
 	if p.wait() != 0 || strings.Contains(tuneText(t, app), "200ms") {
 		t.Errorf("the file is\n%s", tuneText(t, app))

@@ -3,6 +3,7 @@ package drill
 import (
 	"context"
 	"encoding/xml"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -100,5 +101,16 @@ func TestJUnitKeepsTextAsText(t *testing.T) {
 	}
 	if err := xml.Unmarshal([]byte(b.String()), &got); err != nil || got.Tests != 2 || len(got.Failures) != 1 || !strings.HasPrefix(got.Failures[0], "<b> & ]]>") {
 		t.Errorf("got %+v and %v from\n%s", got, err, b.String())
+	}
+}
+
+func TestOnlyA503IsAProbesWayToSayThatTheAppIsStopping(t *testing.T) {
+	s := &session{target: &target{borrowed: true}}
+	for code, want := range map[int]Verdict{http.StatusServiceUnavailable: Skip, http.StatusInternalServerError: Fail} {
+		var requests tally
+		requests.add(request{sent: time.Now(), failure: fmt.Sprint("answered ", code), answered: true, code: code})
+		if got := s.judgeRequests(requests, time.Now()); got.verdict != want {
+			t.Errorf("%d: got %+v, want %s", code, got, want)
+		}
 	}
 }

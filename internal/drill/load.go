@@ -3,6 +3,7 @@ package drill
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -116,7 +117,9 @@ type tally struct {
 	failed, answered    int
 	// rejected counts the answers that blame the request.
 	rejected int
-	kinds    []failureKind
+	// unavailable counts those that say only that the app is not serving: 503, or NOT_SERVING.
+	unavailable int
+	kinds       []failureKind
 	// The times are those at which requests were sent.
 	last, firstFailed, lastFailed time.Time
 }
@@ -148,6 +151,9 @@ func (t *tally) add(r request) {
 	}
 	if r.answered {
 		t.answered++
+	}
+	if r.answered && (r.code == http.StatusServiceUnavailable || r.code == 0) {
+		t.unavailable++
 	}
 	if r.answered && r.code/100 == 4 {
 		t.rejected++

@@ -109,7 +109,7 @@ func (s *session) judgeRequests(requests tally, stopped time.Time) outcome {
 		return skip(tooBusy)
 	case requests.failed == 0:
 		return pass("%s", requests.describe(s.target))
-	case s.target.borrowed && requests.answered == requests.failed:
+	case s.target.borrowed && requests.unavailable == requests.failed:
 		return skip("%s, which is a probe's own way to say that the app is stopping. Give --url to see what users get", requests.describe(s.target))
 	}
 	when := "the first of them already in flight"
@@ -136,7 +136,8 @@ func (s *session) mendForStop(requests tally, stopped time.Time) string {
 func (s *session) judgeExit(c trial.Container, main mainProcess, stopped time.Time) outcome {
 	name, signal, took := s.Name(c.Spec.Name), trial.StopSignal(c.Spec), c.Exited.Sub(stopped)
 	grace := trial.Seconds(s.Spec.GracePeriod)
-	unhandled := main.leavesToKernel && c.ExitCode == 128+int(process.SignalNamed(signal))
+	bySignal := c.ExitCode == 128+int(process.SignalNamed(signal))
+	unhandled := main.leavesToKernel && bySignal
 	var o outcome
 	switch killed := took < 0 || c.ExitCode == 128+int(syscall.SIGKILL) && took >= s.Spec.GracePeriod; {
 	case killed && main.isShell:
@@ -147,8 +148,13 @@ func (s *session) judgeExit(c trial.Container, main mainProcess, stopped time.Ti
 		o = fail("%s has a shell for its main process, which died of %s without passing it on. As PID 1 of a container it ignores the signal, and the app is killed when its grace period of %s runs out: put exec before the app's command", name, signal, grace)
 	default:
 		o = pass("%s ended after %s of its %s of grace, with %s", name, trial.Seconds(took), grace, status.ExitText(c.ExitCode))
-		if unhandled {
+		switch {
+		case unhandled:
 			o.message += "; it has no handler for that signal, so as PID 1 of a container it would run on until SIGKILL"
+		case bySignal && main.isShell:
+			o.message += "; it is a shell, so unless its trap passes the signal on and waits, the app gets no time to drain: put exec before the app's command"
+		case bySignal:
+			o.message += "; if its handler only raises the signal again, as Node's own does, then as PID 1 of a container it would run on until SIGKILL"
 		}
 	}
 	if c.FailedPreStop {

@@ -43,6 +43,11 @@ func ask(ctx context.Context, s *subject, in *input.Input, options Options, prog
 			return nil, err
 		}
 		for _, d := range pods {
+			if !s.inferred {
+				if err := checkSameApp(s.Pod, d); err != nil {
+					return nil, err
+				}
+			}
 			seen.take(d)
 		}
 		if s.Pod == nil && len(pods) > 0 {
@@ -57,6 +62,26 @@ func ask(ctx context.Context, s *subject, in *input.Input, options Options, prog
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// checkSameApp refuses an agent whose probes check something else. Names, hosts and ports may differ from place to place.
+func checkSameApp(podSpec *spec.Pod, d *status.Document) error {
+	for _, c := range podSpec.AllContainers() {
+		for _, p := range c.Probes() {
+			i := slices.IndexFunc(d.Probes, func(seen status.Probe) bool { return seen.Container == c.Name && seen.Type == p.Type })
+			if i < 0 {
+				continue
+			}
+			seen := d.Probes[i]
+			action, _ := manifest.ParseURL(seen.Target) // not every target is a URL
+			otherPath := p.HTTPGet != nil && action.HTTPGet != nil && p.HTTPGet.URL("").Path != action.HTTPGet.URL("").Path
+			if seen.Handler != p.Kind() || otherPath {
+				return fmt.Errorf("the agent at --addr has another app: its %s probe of %s is %s, and that of %s is %s",
+					p.Type, c.Name, seen.Target, podSpec.Workload(), p.Target(spec.DefaultHost))
+			}
+		}
+	}
+	return nil
 }
 
 // choosePods gives an agent's one pod, or the replicas of one of up's workloads.

@@ -89,6 +89,9 @@ func (m *meter) timeStart(ctx context.Context, run *trial.Run, done int) error {
 		if len(c.Spec.Probes()) > 0 {
 			h, s := m.record.of(c.Spec.Name), startOf(c.Started, c.Attempts)
 			h.starts, slowest = append(h.starts, s), max(slowest, s.total())
+			if done < m.options.Starts-1 { // the watch takes in the last
+				h.addRelapse(c.Attempts(spec.Liveness))
+			}
 		}
 	}
 	m.starting += time.Since(state.Began)
@@ -125,6 +128,14 @@ func (m *meter) watch(ctx context.Context, run *trial.Run) error {
 		}
 	}
 	return nil
+}
+
+// addRelapse keeps a start in which liveness passed and then failed again, as while a cache is first built.
+// A startup probe is over by then, so liveness must ride that out.
+func (h *history) addRelapse(liveness trial.Attempts) {
+	if rest := afterStart(liveness); rest.Count(trial.Attempt.Passed) < len(rest) {
+		h.liveness.add(rest)
+	}
 }
 
 // afterStart drops the first pass and all before it: that one may have waited in the accept queue for the start to end.

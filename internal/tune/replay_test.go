@@ -6,6 +6,7 @@ import (
 
 	"github.com/probe-agent/probe-agent/internal/spec"
 	"github.com/probe-agent/probe-agent/internal/status"
+	"github.com/probe-agent/probe-agent/internal/trial"
 )
 
 const second = time.Second
@@ -58,5 +59,24 @@ func TestKilledStartsGoByAKubeletsEarliestTimer(t *testing.T) {
 	weakStartupCheck := start{startup: second, liveness: 30 * second}
 	if got := killedStarts(c, []start{{startup: 50 * second, liveness: 50 * second}, weakStartupCheck, {startup: 70 * second}}); got != 2 {
 		t.Errorf("got %d", got)
+	}
+}
+
+func TestARelapseInAnEarlyStartCounts(t *testing.T) {
+	attempts := func(results string) (as trial.Attempts) {
+		for i, letter := range results {
+			a := trial.Attempt{Began: time.Unix(int64(i), 0), Result: status.Failure}
+			if letter == 'S' {
+				a.Result = status.Success
+			}
+			as = append(as, a)
+		}
+		return as
+	}
+	var h history
+	h.addRelapse(attempts("FFSSS"))
+	h.addRelapse(attempts("FSSFFFFFFFFFFFFS"))
+	if outage := h.liveness.longestOutage(time.Second); len(h.liveness.stretches) != 1 || outage != 12*time.Second {
+		t.Errorf("got %d stretches, and an outage of %s", len(h.liveness.stretches), outage)
 	}
 }
