@@ -52,7 +52,8 @@ func soakFigures() []soakFigure {
 		{"goroutines", 40, gauge("go_goroutines")},
 		{"descriptors", 16, gauge("process_open_fds")},
 		{"threads", 8, func(a *agent, _ string) float64 { return float64(a.procFigure("Threads")) }},
-		{"series", 0, func(_ *agent, metrics string) float64 {
+		// Each of three containers has two series of usage only while it runs. A leak would add some with every restart.
+		{"series", 6, func(_ *agent, metrics string) float64 {
 			return float64(strings.Count(metrics, "\n") - strings.Count(metrics, "\n#"))
 		}},
 		{"children", 6, func(a *agent, _ string) float64 { return float64(len(soakChildStates(a))) }},

@@ -118,7 +118,7 @@ func TestPorts(t *testing.T) {
 	in := mustInject(t, podWith("ports: [{containerPort: 9911}]\nlivenessProbe: {tcpSocket: {port: 9913}}"), Options{Relay: true})
 	in.want(in.sidecar, "ports", "[{name: agent-metrics, containerPort: 9912}, {name: agent-relay, containerPort: 9914}]")
 
-	in = mustInject(t, strings.Replace(podWith(plainProbe), "web", `web, annotations: {probe-agent/port: "7000"}`, 1), Options{})
+	in = mustInject(t, strings.Replace(podWith(plainProbe+"\nargs: ['--agent=127.0.0.1:7000']"), "web", `web, annotations: {probe-agent/port: "7000"}`, 1), Options{})
 	in.want(in.sidecar, "startupProbe.tcpSocket.port", "7000")
 
 	onHost := func(name string) string {

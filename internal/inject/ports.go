@@ -58,6 +58,8 @@ func (w *workload) firstPort() int {
 // since an app need not declare its ports.
 func (w *workload) portsInUse() map[int]bool {
 	taken := map[int]bool{}
+	// A command that names the very port that the annotation asks for is a client of the sidecar.
+	asked, _ := w.pod.Directive(portDirective)
 	for _, c := range w.pod.AllContainers() {
 		for _, port := range c.Ports {
 			taken[port.Number] = true
@@ -71,7 +73,7 @@ func (w *workload) portsInUse() map[int]bool {
 		for _, text := range texts {
 			for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r > '9' }) {
 				number, _ := strconv.Atoi(digits) // what is too large is no port
-				taken[number] = true
+				taken[number] = taken[number] || digits != asked.Value
 			}
 		}
 		for _, action := range c.Actions() {
