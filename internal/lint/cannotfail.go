@@ -14,11 +14,27 @@ func probeCannotFail(s subject) (remarks []remark) {
 			remarks = append(remarks, s.at(a.field+".expectStatus", a.title+" passes on 200, 500 and 503 alike, so only a dead server fails it",
 				"list only the statuses of a healthy app")...)
 		}
-		if consequence, mend := hiddenFailure(intendedScript(a.Action)); consequence != "" {
+		script := intendedScript(a.Action)
+		consequence, mend := hiddenFailure(script)
+		// For liveness it is right to pass while the data loads.
+		if consequence == "" && a.probe == s.Readiness && s.keepsData() {
+			consequence, mend = ignoredRedisError(script)
+		}
+		if consequence != "" {
 			remarks = append(remarks, s.at(a.field+".command", "in "+a.title+", "+consequence, mend)...)
 		}
 	}
 	return remarks
+}
+
+func ignoredRedisError(script shell.Script) (consequence, mend string) {
+	for i, c := range script.Commands {
+		if slices.Contains([]string{"redis-cli", "valkey-cli"}, c.Program()) && !slices.Contains(c.Args(), "-e") && !c.Captured && !c.UsesFile() && len(script.PipedInto(i)) == 0 {
+			return c.Program() + " exits 0 on an error reply, so it passes while the server still loads its data, or refuses the password",
+				"add -e (Redis 6.2 or later), or check that the reply is PONG"
+		}
+	}
+	return "", ""
 }
 
 // hiddenFailure describes the first thing that has a script pass when the app is unwell.

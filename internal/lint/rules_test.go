@@ -42,7 +42,13 @@ func execProbe(command string) string { return liveness("exec: {command: [" + co
 
 func preStop(handler string) string { return "lifecycle: {preStop: {" + handler + "}}\n" }
 
+// withData is a workload whose container mounts a volume.
+func withData(kind, container, mount, volume string) string {
+	return strings.Replace(selected(kind, container+", volumeMounts: [{name: d, mountPath: /d, "+mount+"}]"), "containers:", "volumes: [{name: d, "+volume+"}], containers:", 1)
+}
+
 const (
+	claim = "persistentVolumeClaim: {claimName: d}"
 	pod   = "kind: Pod\nspec:\n  containers:\n  - args: "
 	get   = "httpGet: {port: 80}"
 	ports = "ports: [{name: web, containerPort: 80}]\n"
@@ -98,6 +104,7 @@ var ruleCases = map[string]ruleCase{
 			execProbe("sh, -c, 'curl -so /dev/null localhost || exit 1'"), execProbe("sh, -c, 'check || true'"), execProbe("'true'"),
 			execProbe("sh, -c, 'ps aux | grep app'"), execProbe("ps, -ef, '|', grep, -q, app"), execProbe("sh, -c, 'check | tee /dev/stderr'"), execProbe("sh, -c, 'pgrep -f app || exit 1'"),
 			execProbe("timeout, '5', bash, -c, 'check; exit 0'"), liveness(`httpGet: {port: 1, expectStatus: ["200-599"]}`),
+			withData("StatefulSet", readiness("exec: {command: [redis-cli, -a, secret, ping]}"), "", claim),
 		},
 		quiet: []string{
 			execProbe("sh, -c, 'curl -so out localhost && grep ok out'"),
@@ -105,6 +112,9 @@ var ruleCases = map[string]ruleCase{
 			execProbe("curl, -sSf, localhost"), execProbe("sh, -c, 'curl -s localhost | grep -q ok'"), execProbe(`sh, -c, '[ "$(curl -s localhost)" = ok ]'`), execProbe("wget, localhost"),
 			execProbe("sh, -c, 'ps aux | grep [a]pp'"), execProbe("sh, -c, 'ps aux | grep app | grep -v grep'"), execProbe("pgrep, -f, app"), execProbe("bash, -c, 'echo >/dev/tcp/localhost/80'"),
 			execProbe("sh, -ec, 'check; echo ok'"), preStop("exec: {command: [sh, -c, 'drain || true']}"), liveness(`httpGet: {port: 1, expectStatus: [200, 503]}`),
+			readiness("exec: {command: [redis-cli, ping]}"), withData("StatefulSet", execProbe("redis-cli, ping"), "", claim),
+			withData("StatefulSet", readiness("exec: {command: [redis-cli, -e, ping]}"), "", claim),
+			withData("StatefulSet", readiness("exec: {command: [sh, -c, 'redis-cli ping | grep PONG']}"), "", claim),
 		},
 		want: "livenessProbe.exec.command: in the liveness probe, curl exits 0 on any HTTP status, 500 and 503 too; add --fail, or use httpGet",
 	},
@@ -306,8 +316,13 @@ var ruleCases = map[string]ruleCase{
 		want:  "livenessProbe.httpGet.port: the liveness probe aims at port 8080, which no container declares for TCP; if that is a slip, it always fails; correct the port, or declare containerPort: 8080",
 	},
 	"no-prestop": {
-		fires: []string{selected("Deployment", ports) + service(""), strings.Replace(workload("Deployment", ports), "spec: {", "spec: {replicas: 2, ", 1)},
+		fires: []string{
+			selected("Deployment", ports) + service(""), strings.Replace(workload("Deployment", ports), "spec: {", "spec: {replicas: 2, ", 1),
+			withData("Deployment", "name: a", "readOnly: true", claim) + service(""), withData("Deployment", "name: a", "", "emptyDir: {}") + service(""),
+			withData("DaemonSet", "name: a", "", "hostPath: {path: /d}") + service(""),
+		},
 		quiet: []string{
+			withData("Deployment", "name: a", "", claim) + service(""), withData("Deployment", "name: a", "", "hostPath: {path: /d}") + service(""),
 			selected("Deployment", ports+","+preStop("sleep: {seconds: 5}")) + service(""), workload("Deployment", ports), workload("Job", ports),
 			selected("Deployment", ports) + service("clusterIP: None,"), selected("StatefulSet", ports) + service(""),
 			selected("Deployment", "args: [--shutdown-delay=5s]") + service(""),

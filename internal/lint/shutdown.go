@@ -87,10 +87,25 @@ func noPreStop(s subject) []remark {
 	if grace != s.pod.GracePeriod {
 		mend += fmt.Sprintf(", and raise terminationGracePeriodSeconds to %d", runner.WholeSeconds(grace))
 	}
+	f := s.addDrain(grace)
+	if behind := s.containerBehind(); behind != nil {
+		// Only its owner knows whether that is the app behind a proxy, or an exporter.
+		mend, f = mend+fmt.Sprintf("; container %s needs the same if requests are passed on to it", behind.Name), nil
+	}
 	return s.fixAt("lifecycle",
 		fmt.Sprintf("the stop signal comes while traffic is still routed to port %d, so a rollout drops requests unless the app goes on serving for a few of its %s of grace",
 			s.traffic[s.Name][i].port, seconds(s.pod.GracePeriod)),
-		mend, s.addDrain(grace))
+		mend, f)
+}
+
+// containerBehind finds a container that gets no traffic of its own, and would stop while this one drains.
+func (s subject) containerBehind() *spec.Container {
+	for _, c := range s.pod.Containers {
+		if len(s.traffic[c.Name]) == 0 && c.PreStop == nil {
+			return c
+		}
+	}
+	return nil
 }
 
 // rolledWhileOthersServe is false where a rollout means an outage in any case, or a controller may drain the pod.
@@ -99,7 +114,8 @@ func (s subject) rolledWhileOthersServe() bool {
 	if c == nil {
 		return isRolledLikeDeployment(s.pod.Kind)
 	}
-	return s.pod.Kind != "Pod" && c.Strategy.Type != spec.Recreate && (c.StatefulSet == nil || c.Replicas > 1)
+	soleOwnerOfData := c.Replicas <= 1 && (c.StatefulSet != nil || s.pod.Kind != "DaemonSet" && s.keepsData())
+	return s.pod.Kind != "Pod" && c.Strategy.Type != spec.Recreate && !soleOwnerOfData
 }
 
 // delaysShutdown looks for a flag or a variable by which the app waits after the stop signal by itself.

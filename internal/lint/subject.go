@@ -116,6 +116,15 @@ func (p *podSubject) runsToCompletion() bool {
 	return p.pod.RestartPolicy != spec.RestartAlways || p.pod.BackoffLimit != nil || p.pod.Custom && strings.Contains(p.pod.Kind, "Job")
 }
 
+// keepsData reports whether the container can write to a volume that outlives its pod.
+func (s subject) keepsData() bool {
+	return slices.ContainsFunc(s.Mounts, func(m spec.Mount) bool {
+		return !m.ReadOnly && slices.ContainsFunc(s.pod.Volumes, func(v spec.Volume) bool {
+			return v.Name == m.Volume && (v.Kind == spec.VolumeClaim || v.Kind == spec.VolumeHostPath)
+		})
+	})
+}
+
 // timingField is the path of a probe's period, timeout or initialDelay in the spelling that was used.
 func (s subject) timingField(p *spec.Probe, name string) string {
 	field := p.Type.Key() + "." + name

@@ -44,9 +44,12 @@ func delayInsteadOfStartup(s subject) []remark {
 		return nil
 	}
 	startup := startupProbeFor(p, max(timing(p).ToStart.Max, s.wantedStartupTime()))
+	mend, f := addStartupProbe(startup)+", and drop the delay", replaceDelayWith(startup)
+	if startup.Period > spec.DefaultPeriod {
+		mend, f = mend+"; such a period holds back readiness at every start, so lower the timeout first if you can", nil
+	}
 	return s.fixAt(s.timingField(p, "initialDelay"),
-		fmt.Sprintf("a hang goes unseen for the first %s after every start, however fast the app came up", seconds(p.InitialDelay)),
-		addStartupProbe(startup)+", and drop the delay", replaceDelayWith(startup))
+		fmt.Sprintf("a hang goes unseen for the first %s after every start, however fast the app came up", seconds(p.InitialDelay)), mend, f)
 }
 
 func startNotCovered(s subject) []remark {

@@ -144,7 +144,7 @@ func (r *podReader) readStatefulSet(v value) {
 	for claim := range v.get("volumeClaimTemplates").items() {
 		name := readName(claim.get("metadata").get("name"))
 		r.pod.Volumes = slices.DeleteFunc(r.pod.Volumes, func(v spec.Volume) bool { return v.Name == name })
-		r.pod.Volumes = append(r.pod.Volumes, spec.Volume{Origin: claim.origin(), Name: name, Kind: "persistentVolumeClaim"})
+		r.pod.Volumes = append(r.pod.Volumes, spec.Volume{Origin: claim.origin(), Name: name, Kind: spec.VolumeClaim})
 	}
 }
 

@@ -19,6 +19,9 @@ const (
 	VolumeHostPath    VolumeKind = "hostPath"
 )
 
+// VolumeClaim is a volume that only a cluster can supply.
+const VolumeClaim VolumeKind = "persistentVolumeClaim"
+
 // HoldsFiles reports whether the volume's contents come from the manifest. Such a volume is read-only.
 func (k VolumeKind) HoldsFiles() bool {
 	return k == VolumeConfigMap || k == VolumeSecret || k == VolumeDownwardAPI || k == VolumeProjected

@@ -62,6 +62,23 @@ func TestCommandsWithTwoReadingsAreOnlyReported(t *testing.T) {
 	}
 }
 
+func TestAStartupProbeThatWouldHoldBackReadinessIsOnlyAdvised(t *testing.T) {
+	inTree(t, map[string]string{"a.yaml": deployment("a", "livenessProbe: {exec: {command: [check]}, initialDelaySeconds: 30, timeoutSeconds: 30, periodSeconds: 30}")})
+	wantFindings(t, run(t, Options{Fix: true}), "a.yaml Deployment/a delay-instead-of-startup")
+}
+
+func TestAProxyIsNotDrainedWithoutTheAppBehindIt(t *testing.T) {
+	proxy := deployment("a", withPort+"\nreadinessProbe: {tcpSocket: {port: 80}}")
+	inTree(t, map[string]string{"a.yaml": proxy + "      - {name: behind, image: app}\n", "service.yaml": service("a")})
+	report := run(t, Options{Fix: true})
+	wantFindings(t, report, "a.yaml Deployment/a no-prestop")
+	if mend := report.Findings[0].Mend; !strings.Contains(mend, "container behind needs the same") {
+		t.Errorf("the advice is %q", mend)
+	}
+	write(t, "a.yaml", proxy+"      - {name: behind, image: app, lifecycle: {preStop: {sleep: {seconds: 5}}}}\n")
+	wantFindings(t, run(t, Options{Fix: true}))
+}
+
 func TestFixLeavesAloneWhatAnOverlayPatches(t *testing.T) {
 	const moved = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: app, livenessProbe: {}}]}}}}"
 	for kustomization, fixes := range map[string]int{
