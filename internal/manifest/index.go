@@ -22,7 +22,7 @@ func IndexOf(source Source) Index {
 	visit = func(v value, t objectType) {
 		switch objects := v.peek("objects"); {
 		case t.isService():
-			readService(v)
+			readService(v, t.kind)
 		case t.isOpenShiftTemplate() && objects.is(typeList):
 			readParameters(v).fill(v.doc, objects.node)
 			eachObject(objects, objectType{}, visit)

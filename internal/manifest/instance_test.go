@@ -165,3 +165,12 @@ func TestService(t *testing.T) {
 	plain, _ := web.Ports[1].Target(pod)
 	equal(t, []int{named, plain, len(web.Invalid), len(odd.Invalid)}, []int{8080, 81, 0, 2})
 }
+
+func TestAServiceWithAMisspeltKindIsInvalidAndStopsNoPod(t *testing.T) {
+	result := mustLoad(t, webTemplate+`
+{apiVersion: v1, kind: service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}`)
+	equal(t, []int{len(result.Pods), len(result.Services), len(result.Services[0].Invalid)}, []int{1, 1, 1})
+	equal(t, result.Services[0].Invalid[0].Message, `is "service"; did you mean Service?`)
+}

@@ -22,8 +22,9 @@ func (t objectType) isStore() bool {
 	return t.builtIn() && (t.kind == "ConfigMap" || t.kind == "Secret")
 }
 
+// isService takes in a misspelt kind, which is then the Service's own fault and stops no pod.
 func (t objectType) isService() bool {
-	return t.kind == "Service" && !strings.Contains(t.apiVersion, "/")
+	return !strings.Contains(t.apiVersion, "/") && closest(t.kind, "Service") != ""
 }
 
 // podSpecPath is the way to the pod spec in a built-in workload, and nil for other objects.
@@ -95,7 +96,7 @@ func readObject(v value, t objectType) {
 	case t.isStore():
 		readStore(v, t.kind)
 	case t.isService():
-		readService(v)
+		readService(v, t.kind)
 		readCustom(v, t)
 	case t.kind == "CustomResourceDefinition" || t.kind == "ControllerRevision":
 		// These describe pod specs, or remember old ones.

@@ -6,11 +6,14 @@ import (
 	"github.com/probe-agent/probe-agent/internal/spec"
 )
 
-func readService(object value) {
+func readService(object value, kind string) {
 	w := readWorkload(object, "Service")
 	s := &spec.Service{Origin: object.origin(), Name: w.name, Namespace: cmp.Or(w.namespace, spec.DefaultNamespace), AnyNamespace: w.namespace == ""}
 	object.doc.services = append(object.doc.services, s)
 	object.doc.leniently(&s.Invalid, func() {
+		if kind != "Service" {
+			object.get("kind").failf("is %s; did you mean Service?", quote(kind))
+		}
 		object.peek("metadata").peek("name").validText(spec.ValidateContainerName) // a DNS label too
 		v := object.get("spec")
 		s.Selector = readTexts[spec.Labels](v.get("selector"))

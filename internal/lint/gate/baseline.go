@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,7 +42,14 @@ func readBaseline(name string) (baseline, error) {
 	}
 	b := baseline{dir: resolved(filepath.Dir(name))}
 	data = bytes.TrimPrefix(manifest.InUTF8(manifest.Source{Data: data}).Data, []byte("\uFEFF"))
-	if err := json.Unmarshal(data, &b); err != nil || b.Version != baselineVersion {
+	if err := json.Unmarshal(data, &b); err != nil {
+		where := name
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			where = fmt.Sprintf("%s:%d", name, 1+bytes.Count(data[:syntax.Offset], []byte("\n")))
+		}
+		return b, fmt.Errorf("--baseline: %s is not a baseline: %w", where, err)
+	}
+	if b.Version != baselineVersion {
 		return b, fmt.Errorf("--baseline: %s is not a baseline of version %d; make one with --write-baseline", name, baselineVersion)
 	}
 	return b, nil

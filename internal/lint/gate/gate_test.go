@@ -222,6 +222,9 @@ func TestBaseline(t *testing.T) {
 	wantFindings(t, run(t, Options{Baseline: "../known.json"}), "b.yaml Deployment/b liveness-single-failure")
 	_, err := Run(Options{Input: strictly("b.yaml"), Baseline: "b.yaml"})
 	wantError(t, err, "is not a baseline")
+	write(t, "edited.json", "{\"version\": 1, \"findings\": [\n{\"rule\": \"invalid\"},\n]}")
+	_, err = Run(Options{Input: strictly("b.yaml"), Baseline: "edited.json"})
+	wantError(t, err, "edited.json:3 is not a baseline: invalid character ']'")
 	_, err = Run(Options{Input: strictly("b.yaml"), WriteBaseline: "b.yaml"})
 	wantError(t, err, "is there already")
 }
