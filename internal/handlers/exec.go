@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,10 +69,15 @@ func (p *execProbe) progress(output string) string {
 	return "the command had printed: " + p.env.Secrets.excerpt(output, excerptLimit)
 }
 
-// exec does not expand $(VAR), as the kubelet does not. What a hook starts in the background
-// may live as long as the container.
+// exec expands $(VAR) only for the agent's own variables, since the kubelet expands none. What a hook
+// starts in the background may live as long as the container.
 func (h hookCall) exec(ctx context.Context, action spec.Action) HookResult {
-	argv := action.Exec.Command
+	argv := slices.Clone(action.Exec.Command)
+	for i := range argv {
+		for _, v := range h.extraEnv {
+			argv[i] = strings.ReplaceAll(argv[i], "$("+v.Name+")", v.Value)
+		}
+	}
 	output, err := h.Run(ctx, process.Command{Argv: argv, Name: argv[0], KeepGroup: true}, h.extraEnv, h.limit)
 	if err == nil && output.ExitCode != 0 {
 		err = fmt.Errorf("command %q exited with status %d", strings.Join(argv, " "), output.ExitCode)

@@ -27,6 +27,16 @@ func TestExecHook(t *testing.T) {
 	}
 }
 
+func TestAHookNeedsNoShellForTheAgentsVariables(t *testing.T) {
+	t.Parallel()
+	action := execAction("echo", "--pid=$(PID)", "$(KEY)", "$$")
+	for _, pid := range []string{"7", "8"} {
+		if got := runHook(t.Context(), action, spec.EnvVar{Name: "PID", Value: pid}); got.Output != "--pid="+pid+" $(KEY) $$\n" {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
 func TestHTTPHook(t *testing.T) {
 	t.Parallel()
 	endpoint := httpServer(t, func(w http.ResponseWriter, r *http.Request) {
