@@ -37,6 +37,15 @@ func TestAHookNeedsNoShellForTheAgentsVariables(t *testing.T) {
 	}
 }
 
+// run refuses such a hook before it starts, but monitor gets as far as this.
+func TestAHookThatIsStillATemplateFails(t *testing.T) {
+	t.Parallel()
+	got := runHook(t.Context(), spec.Action{Exec: &spec.Exec{}, Unrendered: true})
+	if !strings.Contains(fmt.Sprint(got.Err), "{{ template }}") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestHTTPHook(t *testing.T) {
 	t.Parallel()
 	endpoint := httpServer(t, func(w http.ResponseWriter, r *http.Request) {
