@@ -130,7 +130,11 @@ func TestPageKeepsTheFocusAndTheFilterAmongManyContainers(t *testing.T) {
 	target := newKnobServer(t)
 	var manifest strings.Builder
 	for i := range 40 {
-		fmt.Fprintf(&manifest, "- {name: c%02d, readinessProbe: {httpGet: {port: %d, path: /group%d}, period: 500ms, timeout: 20s, failureThreshold: 1}}\n", i, target.port, i/20)
+		path := fmt.Sprint("/group", i/20)
+		if i == 5 {
+			path = "/focused"
+		}
+		fmt.Fprintf(&manifest, "- {name: c%02d, readinessProbe: {httpGet: {port: %d, path: %s}, period: 500ms, timeout: 20s, failureThreshold: 1}}\n", i, target.port, path)
 	}
 	tab := openTab(t, startAgent(t, "monitor", "-f", writeManifest(t, "containers:\n%s", &manifest)).url)
 	tab.awaitText("#verdict", "Ready")
@@ -138,6 +142,12 @@ func TestPageKeepsTheFocusAndTheFilterAmongManyContainers(t *testing.T) {
 	target.set("/group1", http.StatusInternalServerError)
 	tab.awaitText("#probes .filter", "13 of 40 containers")
 	tab.want("document.activeElement.closest('[data-item]')?.dataset.item", "c05")
+
+	// Its own trouble takes it past the others, to the top.
+	target.set("/focused", http.StatusInternalServerError)
+	tab.await("document.querySelector('#probes [data-item]').dataset.item === 'c05'")
+	tab.want("document.activeElement.closest('[data-item]')?.dataset.item", "c05")
+	target.set("/focused", http.StatusOK)
 
 	tab.typeInto("#probes input", "c3")
 	target.set("/group1", http.StatusOK)
