@@ -13,8 +13,7 @@ import (
 
 func (b *bench) success() error {
 	const (
-		probes = 100
-		window = 30 * time.Second
+		rounds = 8
 		// noise allows for two runs of one program never costing quite the same.
 		noise = 1.1
 	)
@@ -22,25 +21,48 @@ func (b *bench) success() error {
 		rig.Row("CPU for a success", "not measured; give -before", "", "")
 		return nil
 	}
+	var ratios []float64
+	for round := range rounds {
+		now, programs := round%2, [2]string{b.before, b.before}
+		programs[now] = b.agent
+		cpu, err := costOfSuccess(programs)
+		if err != nil {
+			return err
+		}
+		ratios = append(ratios, float64(cpu[now])/float64(cpu[1-now]))
+	}
+	slices.Sort(ratios)
+	median := (ratios[rounds/2-1] + ratios[rounds/2]) / 2
+	b.report("CPU for a success, beside the earlier release", fmt.Sprintf("%.2f ×, the median of %.2f to %.2f", median, ratios[0], ratios[rounds-1]),
+		fmt.Sprintf("%.1f ×", noise), median <= noise)
+	return nil
+}
+
+// costOfSuccess runs two programs at the same time, and gives the CPU that each takes for an attempt.
+func costOfSuccess(programs [2]string) (cpu [2]time.Duration, err error) {
+	const (
+		probes = 100
+		window = 12 * time.Second
+	)
 	var apps [2]*app
 	var agents [2]*agent
-	for i, program := range []string{b.agent, b.before} {
-		var err error
+	for i, program := range programs {
 		if apps[i], err = startApp(); err != nil {
-			return err
+			return cpu, err
 		}
 		defer apps[i].server.Close()
 		config := "containers:\n"
 		for n := range probes {
-			config += fmt.Sprintf("- {name: c%d, readinessProbe: {httpGet: {port: %d}, periodSeconds: 1}}\n", n, apps[i].port)
+			// An attempt just after another, of either agent, finds the caches warm. Random times favour neither.
+			delay := rand.N(time.Second)
+			config += fmt.Sprintf("- {name: c%d, readinessProbe: {httpGet: {port: %d}, periodSeconds: 1, initialDelay: %s}}\n", n, apps[i].port, delay)
 		}
 		if agents[i], err = startAgent(program, config, "monitor"); err != nil {
-			return err
+			return cpu, err
 		}
 		defer agents[i].stop()
 	}
 	time.Sleep(3 * time.Second)
-	var cpu [2]time.Duration
 	for i := range cpu {
 		cpu[i] = agents[i].cpu()
 		apps[i].requests.Store(0)
@@ -49,13 +71,10 @@ func (b *bench) success() error {
 	for i := range cpu {
 		cpu[i] = (agents[i].cpu() - cpu[i]) / time.Duration(max(apps[i].requests.Load(), 1))
 		if err := get(agents[i].web, "/readyz"); err != nil {
-			return err
+			return cpu, err
 		}
 	}
-	ratio := float64(cpu[0]) / float64(cpu[1])
-	b.report("CPU for a success", fmt.Sprintf("%d µs against %d µs before: %.2f ×", cpu[0].Microseconds(), cpu[1].Microseconds(), ratio),
-		fmt.Sprintf("%.1f ×", noise), ratio <= noise)
-	return nil
+	return cpu, nil
 }
 
 func (b *bench) eager() error {

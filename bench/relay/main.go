@@ -9,8 +9,8 @@
 //
 //   - latency: 1,000 attempts straight at the app, in turn with 1,000 through the relay, each on a new
 //     connection as a kubelet's is. The app's count shows that no answer was a shared one.
-//   - success: both releases run 100 passing probes a second, at the same time, and their CPU clocks
-//     are divided by their counts of attempts.
+//   - success: both releases run 100 passing probes a second, side by side and at random offsets, and their
+//     CPU clocks are divided by their counts of attempts. That is done 8 times, taking turns to start first.
 //   - eager: `run --eager` with startup and readiness probes of period 60 s. CPU is taken over 3 s in
 //     which the app is not up, and then /readyz is polled each millisecond from when it is.
 //   - flood: 8 connections ask the relay without rest for 5 periods, and the app counts what reaches it.
