@@ -30,6 +30,7 @@ func TestStateOnAFullDisk(t *testing.T) {
 command: [sh, -c, 'rm -f sick; while :; do seq 300; cat word 2>/dev/null; sleep 0.05; done']
 livenessProbe: {exec: {command: [test, '!', -e, sick]}, QUICKLY}`, "--state-dir", dir)
 			p.awaitCode("/readyz", http.StatusOK)
+			runAwaitOutput(p.program, "300\n") // the pod is ready before its shell has removed the file
 			if !fullAtFirst {
 				eventually(t, "output to be stored", func() bool { return strings.Contains(stateLogs(t, dir), "\n300\n") })
 				fill()
