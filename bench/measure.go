@@ -183,9 +183,9 @@ func (b *bench) check() error {
 			times[i] = append(times[i], time.Since(began))
 		}
 	}
-	median := func(i int) time.Duration { return slices.Sorted(slices.Values(times[i]))[runs/2] }
+	ours, theirs := rig.Median(times[0]), rig.Median(times[1])
 	rig.Header("whole process", "`probe-agent check`", "curl", "ratio")
-	rig.Row("median wall time", micros(median(0)), micros(median(1)), ratio(median(0), median(1)))
+	rig.Row("median wall time", micros(ours), micros(theirs), ratio(ours, theirs))
 	return nil
 }
 

@@ -46,8 +46,7 @@ func (b *bench) reaction() error {
 		}
 		delays = append(delays, time.Since(changed))
 	}
-	slices.Sort(delays)
 	rig.Header("`/readyz` follows the app in", "median", "longest")
-	rig.Row(fmt.Sprint(changes, " changes"), delays[changes/2].Round(time.Millisecond).String(), delays[changes-1].Round(time.Millisecond).String())
+	rig.Row(fmt.Sprint(changes, " changes"), rig.Median(delays).Round(time.Millisecond).String(), slices.Max(delays).Round(time.Millisecond).String())
 	return nil
 }

@@ -22,7 +22,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -146,9 +145,7 @@ func measure(subjects ...subject) ([]cost, error) {
 	}
 	costs := make([]cost, len(subjects))
 	for i := range costs {
-		slices.Sort(walls[i])
-		slices.Sort(peaks[i])
-		costs[i] = cost{walls[i][runs/2], peaks[i][runs/2]}
+		costs[i] = cost{rig.Median(walls[i]), rig.Median(peaks[i])}
 	}
 	return costs, nil
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +13,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/probe-agent/probe-agent/bench/internal/rig"
 )
 
 // withRelay runs a measurement with an app, and an agent that relays its readiness probe.
@@ -67,9 +68,9 @@ func (b *bench) latency() error {
 		if got := app.requests.Load(); got != 2*attempts {
 			return fmt.Errorf("the app got %d requests of %d", got, 2*attempts)
 		}
-		added := median(relayed) - median(direct)
+		added := rig.Median(relayed) - rig.Median(direct)
 		b.report("time that the relay adds to an attempt, median",
-			fmt.Sprintf("%s (%s against %s)", milliseconds(added), milliseconds(median(relayed)), milliseconds(median(direct))), "2 ms", added < 2*time.Millisecond)
+			fmt.Sprintf("%s (%s against %s)", milliseconds(added), milliseconds(rig.Median(relayed)), milliseconds(rig.Median(direct))), "2 ms", added < 2*time.Millisecond)
 		return nil
 	})
 }
@@ -95,10 +96,6 @@ func (b *bench) flood() error {
 			fmt.Sprintf("the first, then 2 a period: %d", most), got > 0 && got <= most)
 		return errors.Join(errs[:]...)
 	})
-}
-
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }

@@ -20,7 +20,6 @@ import (
 	"log"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -62,8 +61,8 @@ func compare(window time.Duration, rounds int) (missed error) {
 			}
 		}
 		for i, p := range proxies {
-			ratio := median(rates[i]) / median(rates[0])
-			rig.Row(mode.name, p.name, fmt.Sprintf("%.0f", median(rates[i])), fmt.Sprintf("%.2f ×", ratio), fmt.Sprintf("%.1f µs", median(costs[i])*1e6))
+			ratio := rig.Median(rates[i]) / rig.Median(rates[0])
+			rig.Row(mode.name, p.name, fmt.Sprintf("%.0f", rig.Median(rates[i])), fmt.Sprintf("%.2f ×", ratio), fmt.Sprintf("%.1f µs", rig.Median(costs[i])*1e6))
 			if p.name == serviceProxy && ratio < leastRatio {
 				missed = errors.Join(missed, fmt.Errorf("%s: %.2f × HAProxy is under %.1f ×", mode.name, ratio, leastRatio))
 			}
@@ -88,5 +87,3 @@ func load(p proxy, header string, window time.Duration) (rate, cost float64, err
 	rate, _ = strconv.ParseFloat(figures[2], 64)
 	return rate, (rig.CPU(p.process.Pid) - before).Seconds() / requests, nil
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -24,7 +24,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
@@ -94,8 +93,8 @@ func compare(agent string, sizes [2]int, runs int, rest time.Duration) (missed e
 			}
 			seconds, mib = append(seconds, r.seconds), append(mib, r.mib)
 		}
-		each[i] = result{median(seconds) / float64(pods), median(mib) / float64(pods)}
-		fmt.Printf("| %d | %.2f s | %.0f ms | %.0f MiB | %.1f MiB |\n", pods, median(seconds), each[i].seconds*1000, median(mib), each[i].mib)
+		each[i] = result{rig.Median(seconds) / float64(pods), rig.Median(mib) / float64(pods)}
+		fmt.Printf("| %d | %.2f s | %.0f ms | %.0f MiB | %.1f MiB |\n", pods, rig.Median(seconds), each[i].seconds*1000, rig.Median(mib), each[i].mib)
 		if each[i].mib > mostMiBAPod {
 			missed = errors.Join(missed, fmt.Errorf("with %d pods, each costs more than %d MiB", pods, mostMiBAPod))
 		}
@@ -105,8 +104,6 @@ func compare(agent string, sizes [2]int, runs int, rest time.Duration) (missed e
 	}
 	return missed
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func measure(agent, dir string, pods int, rest time.Duration) (r result, err error) {
 	file := filepath.Join(dir, "app.yaml")

@@ -4,10 +4,12 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,6 +51,9 @@ func StatusField(path, name string) (value int64) {
 	_, _ = fmt.Sscan(rest, &value)
 	return value
 }
+
+// Median is the middle value, or the higher of the two in the middle.
+func Median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // Header begins a table.
 func Header(cells ...string) {
